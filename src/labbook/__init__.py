@@ -1,0 +1,1 @@
+"""An append-only lab notebook and findings publisher."""
