@@ -14,7 +14,8 @@ class TableSource(Struct, frozen=True):
     """The user's columns, in order, with their DuckDB types."""
     trials: str
     """The valid rows and the invalid trials that wait for a re-run: the user's columns, then `_row`, `_entry`
-    (the id of the entry that recorded it), `_valid` and `_exhaustive`."""
+    (the id of the entry that recorded it), `_valid` and `_exhaustive`. On one thread, their order must depend on
+    the ledger alone, never on the state of a cache: float sums follow it."""
     history: str
     """Every version of every row: the user's columns, then `_row`, `_status` and `_entry`."""
     key: tuple[str, ...] = ()
@@ -31,10 +32,14 @@ class FindingSource(Struct, frozen=True):
     name: str
     sql: str
     allowed_joins: tuple[str, ...] = ()
+    """Tables, aliases or CTEs whose joins are exempt from the join check."""
 
 
 class Catalog(Protocol):
     """Each look-up is made only if the query needs it. One that cannot be answered raises a LabbookError."""
+
+    def folders(self) -> Collection[str]:
+        """The absolute folders that hold every file which the tables' SQL reads. The sandbox allows no other."""
 
     def table_names(self) -> Collection[str]: ...
 
