@@ -1,8 +1,40 @@
 """Estimates and their intervals, from sums over rows. Pure mathematics: no database and no I/O."""
 
+from labbook.stats.arithmetic import divided, exceeds, minus, plus, times
+from labbook.stats.averages import average
+from labbook.stats.differences import difference
 from labbook.stats.display import Text, figure, p_value
 from labbook.stats.estimate import Estimate, Scale
+from labbook.stats.passes import Tally, pass_all, pass_at
+from labbook.stats.percentiles import percentile, percentile_ranks
+from labbook.stats.ranks import Rank, holm, rank_ranges
 from labbook.stats.rates import rate
 from labbook.stats.sums import Pairs, Sample, Units, Weight
 
-__all__ = ["Estimate", "Pairs", "Sample", "Scale", "Text", "Units", "Weight", "figure", "p_value", "rate"]
+__all__ = [
+    "Estimate",
+    "Pairs",
+    "Rank",
+    "Sample",
+    "Scale",
+    "Tally",
+    "Text",
+    "Units",
+    "Weight",
+    "average",
+    "difference",
+    "divided",
+    "exceeds",
+    "figure",
+    "holm",
+    "minus",
+    "p_value",
+    "pass_all",
+    "pass_at",
+    "percentile",
+    "percentile_ranks",
+    "plus",
+    "rank_ranges",
+    "rate",
+    "times",
+]
