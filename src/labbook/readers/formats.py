@@ -1,0 +1,87 @@
+"""Hands each file to the reader of its format. Neighbouring files of one format are typed together."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from labbook.engine.connection import refusing
+from labbook.errors import RefusedError
+from labbook.readers import files as inputs
+from labbook.readers.files import File
+from labbook.readers.job import Job, Piece
+from labbook.readers.reading import Source
+
+
+def read_files(job: Job, given: Sequence[Any]) -> tuple[list[Piece], list[Source]]:
+    files = list(_open(job, given))
+    pieces: list[Piece] = []
+    if any(file.format in ("json", "inspect") for file in files):
+        from labbook.readers.logs import read_logs
+
+        pieces, logs, files = read_logs(job, files)
+    else:
+        logs = []
+    for _, run in groupby(files, key=lambda file: file.format):
+        group = list(run)
+        name = group[0].name + (f" and {len(group) - 1:,} more" if len(group) > 1 else "")
+        with refusing(f"{name} cannot be read"):
+            pieces.extend(_read_group(job, group, name))
+    sources = [file.source() for file in (*logs, *files)]
+    if not job.options.append:
+        _check_distinct(sources)
+    return pieces, sources
+
+
+def _open(job: Job, given: Sequence[Any]) -> Iterator[File]:
+    seen: set[Path] = set()
+    for source in given:
+        if not isinstance(source, str | os.PathLike):
+            name = "stdin" if source is sys.stdin else Path(str(getattr(source, "name", "stream"))).name
+            yield inputs.open_stream(job, getattr(source, "buffer", source), name)
+            continue
+        for path, in_folder in inputs.find(job, os.fspath(source)):
+            if (real := path.resolve()) not in seen:
+                seen.add(real)
+                inputs.check_count(len(seen))
+                yield inputs.open_path(job, path, in_folder)
+
+
+def _check_distinct(sources: Sequence[Source]) -> None:
+    seen: dict[str, Source] = {}
+    for source in sources:
+        if (first := seen.setdefault(source.sha256, source)) is not source:
+            raise RefusedError(
+                f"{first.name} and {source.name} hold the same bytes, so their rows would count twice. "
+                "Leave one out, or add --append if they really are different trials."
+            )
+
+
+def _read_group(job: Job, files: Sequence[File], name: str) -> Iterator[Piece]:
+    match files[0].format:
+        case "parquet":
+            from labbook.readers.typed_tables import read_parquet
+
+            yield from (read_parquet(job, file) for file in files)
+        case "json":
+            from labbook.readers.json_files import spool_json
+            from labbook.readers.records import spooling
+
+            with spooling(job) as spool:
+                for file in files:
+                    spool_json(job, spool, file)
+                yield spool.write(name)
+        case "workbook":
+            from labbook.readers.text_tables import read_text_tables
+            from labbook.readers.workbooks import Workbook
+
+            yield read_text_tables(job, [Workbook(job, file) for file in files], name)
+        case _:
+            from labbook.readers.delimited import DelimitedFile
+            from labbook.readers.text_tables import read_text_tables
+
+            tables = [DelimitedFile(job, file) for file in files]
+            for _, run in groupby(tables, key=lambda table: table.delimiter == ";"):
+                yield read_text_tables(job, list(run), name)
