@@ -1,0 +1,148 @@
+"""What need not be worked out twice. Any of it may be deleted at any time.
+
+It lives in the user's cache folder and is sealed with a secret from their config folder, so an item that was
+edited, or copied from another machine or notebook, is ignored and made again.
+"""
+
+import hmac
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from labbook.ledger import files, home
+
+T = TypeVar("T")
+_SEAL_BYTES = 32
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+class Cache:
+    """Item names are relative paths such as `findings/<digest>`. A name must cover all that the item depends on."""
+
+    def __init__(self, notebook: Path) -> None:
+        self._key = sha256(os.fsencode(notebook)).hexdigest()[:24]
+
+    @property
+    def folder(self) -> Path:
+        return self._place[0]
+
+    def load(self, name: str, type: type[T]) -> T | None:
+        try:
+            content = (self.folder / name).read_bytes()
+            payload = memoryview(content)[_SEAL_BYTES:]
+            if hmac.compare_digest(content[:_SEAL_BYTES], self._seal(name, payload)):
+                return msgspec.msgpack.decode(payload, type=type)
+        except (OSError, msgspec.DecodeError):
+            pass
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        payload = msgspec.msgpack.encode(value)
+        path = self.folder / name
+        with suppress(OSError):  # A full disk costs speed, not the command.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            files.write_whole(path, self._seal(name, payload) + payload)
+
+    def file(self, name: str, build: Callable[[Path], object]) -> Path:
+        """A file for another program to read, made by `build` unless an untouched one is here."""
+        path = self.folder / name
+        if not self.holds(name):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with self.scratch() as scratch:
+                draft = scratch / path.name
+                build(draft)
+                digest = files.hash_file(draft)
+                draft.replace(path)
+            self.save(f"{name}.seal", (digest, files.UNSETTLED))
+        return path
+
+    def holds(self, name: str) -> bool:
+        """Whether `file` made this file and nothing has changed it since."""
+        sealed = self.load(f"{name}.seal", tuple[str, int])
+        if sealed is None:
+            return False
+        try:
+            status = (self.folder / name).stat()
+            if files.stamp(status) == sealed[1]:
+                return True
+            stamp = files.settled_stamp(status)
+            if files.hash_file(self.folder / name) != sealed[0]:
+                return False
+        except OSError:
+            return False
+        self.save(f"{name}.seal", (sealed[0], stamp))
+        return True
+
+    def prune(self, subfolder: str, keep: int) -> None:
+        """Drop all but the newest `keep` files."""
+        with suppress(OSError):
+            paths = list((self.folder / subfolder).iterdir())
+            if len(paths) > keep:
+                for path in sorted(paths, key=lambda path: -path.stat().st_mtime_ns)[keep:]:
+                    path.unlink()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for one job. It is here, and not in /tmp, so that `clear` reaches what a crash left."""
+        folder = self._scratch_root / os.urandom(8).hex()
+        folder.mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            _remove(folder)
+
+    def clear(self) -> None:
+        for path in self.folder.glob("*"):
+            _remove(path)
+
+    @cached_property
+    def _scratch_root(self) -> Path:
+        root = self.folder / "scratch"
+        with suppress(OSError):
+            for left in root.iterdir():
+                if time.time() - left.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
+                    _remove(left)
+        return root
+
+    @cached_property
+    def _place(self) -> tuple[Path, bytes]:
+        try:
+            secret, folder = home.config_folder() / "cache-seal", home.cache_folder() / self._key
+            if not secret.exists():
+                home.create_secret(secret, os.urandom(32))
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            if os.access(folder, os.W_OK):
+                return folder, secret.read_bytes()
+        except (OSError, RuntimeError):
+            pass
+        # No home to write to, as in some containers: the cache lasts as long as the process.
+        import tempfile
+
+        self._temporary = tempfile.TemporaryDirectory(prefix="labbook-")
+        return Path(self._temporary.name), os.urandom(32)
+
+    def _seal(self, name: str, payload: bytes | memoryview) -> bytes:
+        seal = hmac.new(self._place[1], f"{_build()}\0{self._key}\0{name}\0".encode(), "sha256")
+        seal.update(payload)
+        return seal.digest()
+
+
+def _build() -> int:
+    """Differs for each installation of labbook, so that no version trusts what another worked out."""
+    return files.stamp(Path(__file__).stat())
+
+
+def _remove(path: Path) -> None:
+    import shutil
+
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
