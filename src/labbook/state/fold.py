@@ -1,0 +1,225 @@
+"""What stands after a set of records, whatever order they arrived in."""
+
+from collections import ChainMap, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any, TypeVar
+
+from labbook.ledger.effects import Amend, Effect, Reaffirm, RowChange, Version
+from labbook.ledger.graph import Graph
+from labbook.ledger.record import LISTED_KINDS, WITHDRAWING, Record
+from labbook.state.entry import Backlink, Entry, Standing, Status
+from labbook.state.names import NAME
+
+E = TypeVar("E", bound=Effect)
+
+
+class State:
+    def __init__(
+        self,
+        records: Iterable[tuple[str, Record]],
+        labels: Mapping[str, tuple[str, str]],
+        set_aside: frozenset[str],
+    ) -> None:
+        """`records` come parents first; `labels` holds each one's name and title."""
+        self.records: dict[str, Record] = {}
+        self.graph = Graph()
+        self.set_aside = set_aside
+        self._labels = labels
+        self._effects: defaultdict[type, list[tuple[str, Any]]] = defaultdict(list)
+        self._backlinks: dict[str, list[Backlink]] = {}
+        self._amendments: dict[str, list[str]] = {}
+        self._reaffirmations: dict[str, list[str]] = {}
+        self._corrections: dict[str, list[str]] = {}
+        self._versions: dict[str, list[str]] = {}
+        self._names: dict[str, list[str]] = {}
+        self._relying: list[str] = []
+        for record_id, record in records:
+            self.add(record_id, record)
+
+    def add(self, record_id: str, record: Record) -> None:
+        self.records[record_id] = record
+        self.graph.add(record_id, record.parents)
+        if record.kind != "amendment":
+            self._names.setdefault(self._labels[record_id][0], []).append(record_id)
+        if record_id in self.set_aside or not (record.links or record.effects):
+            return
+        self.__dict__.pop("_unreviewed", None)
+        for link in record.links:
+            self._backlinks.setdefault(link.target, []).append(Backlink(link.type, record_id, link.keep_data))
+        if any(link.type == "relies_on" for link in record.links):
+            self._relying.append(record_id)
+        for effect in record.effects:
+            self._effects[type(effect)].append((record_id, effect))
+            match effect:
+                case Amend():
+                    self._amendments.setdefault(effect.target, []).append(record_id)
+                case Reaffirm():
+                    self._reaffirmations.setdefault(effect.target, []).append(record_id)
+                case Version():
+                    self._versions.setdefault(effect.finding, []).append(record_id)
+                case RowChange():
+                    for touched in effect.touches:
+                        self._corrections.setdefault(touched, []).append(record_id)
+
+    def as_of(self, *heads: str) -> "State":
+        """Those records and their ancestors."""
+        precedes = self.graph.precedes
+        kept = (
+            (record_id, record)
+            for record_id, record in self.records.items()
+            if record_id in heads or any(precedes(record_id, head) for head in heads)
+        )
+        return State(kept, self._labels, self.set_aside)
+
+    def before(self, record_id: str) -> "State":
+        """What the record's signer saw."""
+        return self.as_of(*self.records[record_id].parents)
+
+    def plus(self, record_id: str, record: Record, label: tuple[str, str]) -> "State":
+        """What would stand if the record were signed."""
+        labels = ChainMap({record_id: label}, self._labels)  # type: ignore[arg-type]
+        return State([*self.records.items(), (record_id, record)], labels, self.set_aside)
+
+    @property
+    def heads(self) -> tuple[str, ...]:
+        return tuple(sorted(self.graph.heads))
+
+    def effects(self, type: type[E]) -> list[tuple[str, E]]:
+        """Each effect of exactly that type with its record's id, in order, withdrawn or not. Do not change it."""
+        return self._effects.get(type, [])
+
+    def data(self, entry_id: str) -> Standing:
+        """How the entry's rows, corrected cells or finding version stand."""
+        if entry_id not in self._backlinks:
+            return "withdrawn" if entry_id in self.set_aside else "in force"
+        return "withdrawn" if entry_id in self.set_aside else _standing(self._rulings(entry_id, data=True))
+
+    def finding_names(self) -> list[str]:
+        return sorted(self._versions)
+
+    def versions(self, finding: str) -> list[str]:
+        return self._versions.get(finding, [])
+
+    def newest_versions(self, finding: str) -> list[str]:
+        """None if the finding is withdrawn, and several if branches each signed one."""
+        return [v for v in self.graph.latest(self.versions(finding)) if self.data(v) != "withdrawn"]
+
+    def listed(self) -> list[str]:
+        """The ids of the entries that users see, in ledger order."""
+        return [record_id for record_id, record in self.records.items() if record.kind in LISTED_KINDS]
+
+    def entries(self) -> list[Entry]:
+        """The entries that users see, by date and then in ledger order."""
+        return sorted(map(self.entry, self.listed()), key=lambda entry: entry.date)
+
+    def named(self, name: str) -> list[str]:
+        return self._names.get(name, [])
+
+    def name(self, entry_id: str) -> str:
+        """Two clones may have given out the same name, and then each goes by its address."""
+        name = self._labels[entry_id][0]
+        return name if self.named(name) == [entry_id] and NAME.fullmatch(name) else self.address(entry_id)
+
+    def address(self, entry_id: str) -> str:
+        name = self._labels[entry_id][0]
+        # It becomes a path, and a stranger may have written it.
+        return f"{name if NAME.fullmatch(name) else self.records[entry_id].date}-{entry_id[:8]}"
+
+    def wordings(self, entry_id: str) -> tuple[str, ...]:
+        return (entry_id, *self._amendments.get(entry_id, ()))
+
+    def needing_attention(self) -> list[Entry]:
+        """Entries that need review, are contested or are set aside."""
+        candidates = {
+            *self._relying,
+            *self._backlinks,
+            *self._amendments,
+            *self.set_aside,
+        } & self.records.keys()
+        return [
+            entry
+            for entry in map(self.entry, sorted(candidates, key=self.graph.position))
+            if entry.needs_review
+            or entry.wording_contested
+            or entry.status in ("contested", "set aside")
+            or entry.data == "contested"
+        ]
+
+    def entry(self, entry_id: str) -> Entry:
+        record, wordings = self.records[entry_id], self.wordings(entry_id)
+        status, withdrawn_by = self._status(entry_id)
+        rivals = self.graph.latest(wordings) if len(wordings) > 2 else ()
+        corrections = self._corrections.get(entry_id, ())
+        unreviewed = self._unreviewed.get(entry_id) if status == "current" else None
+        return Entry(
+            id=entry_id,
+            name=self.name(entry_id),
+            address=self.address(entry_id),
+            kind=record.kind,
+            title=self._labels[wordings[-1]][1],
+            date=record.date,
+            recorded_at=record.recorded_at,
+            signer=record.signer,
+            status=status,
+            data=self.data(entry_id),
+            links=record.links,
+            backlinks=tuple(self._backlinks.get(entry_id, ())),
+            withdrawn_by=withdrawn_by,
+            partly_corrected_by=tuple(c for c in dict.fromkeys(corrections) if self.data(c) != "withdrawn"),
+            needs_review=tuple(dict.fromkeys(unreviewed.values())) if unreviewed else (),
+            wordings=wordings,
+            wording_contested=len({self.records[rival].text for rival in rivals}) > 1,
+        )
+
+    def _rulings(self, entry_id: str, *, data: bool) -> list[Backlink]:
+        """The causally latest withdrawals and reinstatements. One that keeps the data says nothing of it."""
+        rulings = [
+            link
+            for link in self._backlinks.get(entry_id, ())
+            if link.type == "reinstates" or (link.type in WITHDRAWING and not (data and link.keep_data))
+        ]
+        latest = self.graph.latest(link.source for link in rulings)
+        return [link for link in rulings if link.source in latest]
+
+    def _status(self, entry_id: str) -> tuple[Status, tuple[str, ...]]:
+        if entry_id in self.set_aside:
+            return "set aside", ()
+        rulings = self._rulings(entry_id, data=False) if entry_id in self._backlinks else []
+        withdrawals = tuple(link.source for link in rulings if link.type in WITHDRAWING)
+        if withdrawals and _standing(rulings) == "contested":
+            return "contested", withdrawals
+        if withdrawals:
+            blamed = any(link.type == "overturns" for link in rulings)
+            return "overturned" if blamed else "superseded", withdrawals
+        for effect in self.records[entry_id].effects:
+            if type(effect) is Version:
+                later = (v for v in self._versions[effect.finding] if self.graph.precedes(entry_id, v))
+                if successor := next(later, None):
+                    return "superseded", (successor,)
+        return "current", ()
+
+    @cached_property
+    def _unreviewed(self) -> dict[str, dict[tuple[str, str], str]]:
+        """For each relying entry, the falls (what fell, by which record) that no reaffirmation has seen."""
+        unreviewed: dict[str, dict[tuple[str, str], str]] = {}
+        for entry_id in self._relying:
+            falls: dict[tuple[str, str], str] = {}
+            for link in self.records[entry_id].links:
+                if link.type == "relies_on":
+                    status, causes = self._status(link.target)
+                    causes = (link.target,) if status == "set aside" else causes
+                    falls |= {(link.target, cause): link.target for cause in causes}
+                    falls |= unreviewed.get(link.target, {})
+            reviews = self._reaffirmations.get(entry_id, ())
+            unreviewed[entry_id] = {
+                fall: fallen
+                for fall, fallen in falls.items()
+                if not any(self.graph.precedes(fall[1], review) for review in reviews)
+            }
+        return unreviewed
+
+
+def _standing(rulings: list[Backlink]) -> Standing:
+    withdrawn = {link.type in WITHDRAWING for link in rulings}
+    return "contested" if len(withdrawn) == 2 else "withdrawn" if True in withdrawn else "in force"
