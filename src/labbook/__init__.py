@@ -1,1 +1,16 @@
-"""An append-only lab notebook and findings publisher."""
+"""An append-only lab notebook and findings publisher. Start with `labbook.open(path)` or `labbook.init(path)`."""
+
+from labbook.errors import CheckFailedError, ContestedError, DamagedError, LabbookError, RefusedError
+from labbook.notebook import Notebook, Signed, init, open
+
+__all__ = [
+    "CheckFailedError",
+    "ContestedError",
+    "DamagedError",
+    "LabbookError",
+    "Notebook",
+    "RefusedError",
+    "Signed",
+    "init",
+    "open",
+]

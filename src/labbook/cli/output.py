@@ -1,0 +1,56 @@
+"""Printing. Users' text goes through here, so that none of it can drive the terminal."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import click
+import msgspec
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class Styled(str):
+    """Text that is already safe, with colour that `say` must keep."""
+
+
+def plain(text: object) -> str:
+    if isinstance(text, Styled):
+        return text
+    return _CONTROL.sub(lambda control: control[0].encode("unicode_escape").decode(), str(text))
+
+
+def styled(text: object, **style: Any) -> Styled:
+    return Styled(plain(text) if os.environ.get("NO_COLOR") else click.style(plain(text), **style))
+
+
+def say(*pieces: object) -> None:
+    """One line on standard output, its pieces joined by spaces."""
+    click.echo(" ".join(map(plain, pieces)))
+
+
+def warn(*pieces: object) -> None:
+    click.echo(" ".join(map(plain, pieces)), err=True)
+
+
+def say_columns(rows: Iterable[Sequence[object]], indent: str = "") -> None:
+    """Rows aligned in columns. Only the last cell of a row may be styled."""
+    cells = [[plain(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in cells)
+    click.echo("".join(f"{indent}{line}\n" for line in lines), nl=False)
+
+
+def print_json(value: object) -> None:
+    encoded = msgspec.json.encode(value, enc_hook=os.fspath)
+    click.echo(msgspec.json.format(encoded, indent=2).decode())
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()

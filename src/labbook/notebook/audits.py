@@ -1,0 +1,7 @@
+"""Auditing a grader."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class AuditOperations(NotebookBase):
+    pass

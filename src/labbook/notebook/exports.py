@@ -1,0 +1,7 @@
+"""Giving results back in other forms."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class ExportOperations(NotebookBase):
+    pass

@@ -1,0 +1,7 @@
+"""Defining and reading findings."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class FindingOperations(NotebookBase):
+    pass

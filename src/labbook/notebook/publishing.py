@@ -1,0 +1,7 @@
+"""Building and publishing the site."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class SiteOperations(NotebookBase):
+    pass

@@ -1,0 +1,7 @@
+"""What waits for attention."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class StatusOperations(NotebookBase):
+    pass

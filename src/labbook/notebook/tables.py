@@ -1,0 +1,7 @@
+"""Recording and correcting rows."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class TableOperations(NotebookBase):
+    pass

@@ -1,0 +1,7 @@
+"""Keys and verification."""
+
+from labbook.notebook.base import NotebookBase
+
+
+class TeamOperations(NotebookBase):
+    pass
