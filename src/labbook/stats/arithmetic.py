@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from labbook.stats.estimate import Estimate, Scale
+from labbook.stats.estimate import TIE, Estimate, Scale
 
 Operand = Estimate | float | None
 Span = tuple[float, float]
@@ -35,7 +35,7 @@ def exceeds(estimate: Operand, number: float | None) -> bool | None:
     figure = _as_estimate(estimate)
     if figure.estimate is None or number is None or math.isnan(number):
         return None
-    low, high = _span(figure)
+    low, high = (number if math.isclose(end, number, rel_tol=TIE) else end for end in _span(figure))
     return True if low > number else False if high <= number else None
 
 

@@ -14,7 +14,7 @@ from labbook.stats.rates import ONE_UNIT, extremes, wilson
 from labbook.stats.student import lean, student
 from labbook.stats.sums import Pairs, Sample, Weight
 
-FEWEST_TELLING_PAIRS = 10  # with fewer, the spread of the differences is not taken on trust
+FEWEST_TELLING_PAIRS = 6  # with fewer, the spread of the differences is not taken on trust
 
 
 def difference(
@@ -131,7 +131,7 @@ def _paired(counts: Estimate, a: Sample, b: Sample, pairs: Pairs) -> Estimate:
 def _binomial_floor(a: Sample, b: Sample, pairs: Pairs) -> float:
     """The least variance that the mean difference of two arms of passes and fails can be believed to have.
 
-    It is at least the noise of the trials within each unit. And while few pairs differ, or few units hold each
+    It is at least the noise of the trials within each unit. While few pairs differ, or few units hold each
     arm's rarer outcome, it allows for one pair won outright and one lost outright that the sample missed.
     """
     telling = min(pairs.gained + pairs.lost, mean_of(a, "units").rare + mean_of(b, "units").rare)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 DEFAULT_LEVEL = 0.95
 MOST_DIGITS = 15  # what a float holds
-MOST_PERCENT_DECIMALS = 10
+MOST_PERCENT_DECIMALS = 8
 SMALLEST_P = 0.001
 PLAIN_RANGE = (1e-5, 1e15)  # magnitudes outside it are written with an exponent
 SUFFIXES = {"rate": "%", "points": " points", "number": ""}
@@ -126,18 +126,29 @@ def _plural(count: int, noun: str) -> str:
 def _writer(
     scale: Scale, value: float | None, low: float | None, high: float | None
 ) -> Callable[[float], str]:
-    """Rounds a figure and its ends alike, as coarsely as keeps them apart from each other and from the limits."""
+    """Rounds a figure and its ends alike, as coarsely as keeps them apart and off the limits."""
     shown = [x for x in (value, low, high) if x is not None]
     if scale == "number":
         return _number_writer(shown, high - low if low is not None and high is not None else 0)
     decimals = _decimals_apart([x * 100 for x in shown], (-100, 0, 100), 1, MOST_PERCENT_DECIMALS)
-    return lambda x: _fixed(x * 100, decimals, "+" if scale == "points" else "")
+    if scale == "points":
+        return lambda x: _fixed(x * 100, decimals, "+")
+    return lambda x: _percent(x, decimals)
+
+
+def _percent(share: float, decimals: int) -> str:
+    step, shown = 10.0**-decimals, round(share * 100, decimals)
+    if 0 < share < 1 and shown in (0, 100):
+        return f">{100 - step:.{decimals}f}" if shown else f"<{step:.{decimals}f}"
+    return _fixed(share * 100, decimals)
 
 
 def _number_writer(shown: list[float], width: float) -> Callable[[float], str]:
     largest = max(map(abs, shown), default=0)
     if not 0 < largest < math.inf:
         return lambda x: f"{x:zg}"
+    if 0 < width < largest * 1e-10:
+        return repr  # only the last digits tell the ends apart
     magnitude = _magnitude(largest)
     if not PLAIN_RANGE[0] <= largest < PLAIN_RANGE[1]:
         digits = 2

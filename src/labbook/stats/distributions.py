@@ -1,4 +1,4 @@
-"""Quantiles and tail areas. scipy takes longer to import than most queries run, so only what needs it does."""
+"""Quantiles and tail areas. scipy is slower to import than most queries are to run, so it waits."""
 
 import math
 from functools import lru_cache

@@ -8,12 +8,13 @@ from msgspec import Struct
 from labbook.stats import display
 
 Scale = Literal["rate", "points", "number"]
+TIE = 1e-12  # figures this close, relative to their size, differ only by how their floats were added
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
     """A figure, its interval, and what it rests on.
 
-    `estimate` is None when there are no rows. `low` or `high` is None where the sample cannot bound that side.
+    `estimate` is None when there are no rows. `low` or `high` is None if that side has no bound.
     A figure for a whole population has `level` 1, and both ends equal to it.
     """
 

@@ -7,9 +7,12 @@ from msgspec.structs import replace
 
 from labbook.errors import RefusedError
 from labbook.stats.checks import check_level
+from labbook.stats.distributions import beta_quantile
 from labbook.stats.estimate import Estimate
 from labbook.stats.means import exhaustive, mean_of_sums
 from labbook.stats.rates import with_share
+
+FEW_EVENTS = 3
 
 Tally = tuple[int, int, int]  # trials, passes, and how many tasks had just those
 
@@ -81,4 +84,22 @@ def _over_tasks(
     most = units**2 / math.fsum(k / n * count for n, _, count in kept)
     mean = replace(mean_of_sums(units, total, squares, rare=rare), most=most)
     result = with_share(counts, mean, "wilson", ", clustered" if counts.n > units else "")
+    if k > 1 and result.low is not None and result.high is not None:
+        result = replace(
+            result,
+            low=min(result.low, _rare_floor(mean.value, mean.effective_n, counts.level)),
+            high=max(result.high, 1 - _rare_floor(1 - mean.value, mean.effective_n, counts.level)),
+        )
     return replace(result, method=f"{counts.method}, {result.method}")
+
+
+def _rare_floor(share: float, n: float, level: float) -> float:
+    """The exact one-sided lower bound after a few events, where Wilson's is too high.
+
+    That is Brown, Cai and DasGupta's modification. It matters here because k drives the truth to 0 or 1.
+    """
+    events = share * n
+    if events > FEW_EVENTS + 1e-9 or share > 0.5:
+        return share
+    whole = max(events, 1)
+    return events / whole * beta_quantile(1 - level, whole, n - whole + 1)

@@ -7,9 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec import Struct
 
 from labbook.stats.checks import check_level
-from labbook.stats.estimate import Estimate
-
-TIE = 1e-12  # figures this close differ only by the order in which their floats were added
+from labbook.stats.estimate import TIE, Estimate
 
 
 class Rank(Struct, frozen=True):

@@ -9,14 +9,15 @@ from labbook.stats.estimate import Estimate
 from labbook.stats.means import Mean
 
 NO_SPREAD = "no interval: the values do not vary"
-EVIDENT = 2.0  # standard errors of a normal sample's skewness
+FEWEST_FOR_SKEW = 8  # fewer values say nothing of their shape
+EVIDENT = 1.5  # standard errors of a normal sample's skewness
 HARMLESS_LEAN = 0.1  # a mean less skewed than this is as good as normal
 
 
 def lean(mean: Mean) -> float:
     """The skewness of the mean itself, if the values are too skewed to be normal."""
     n = mean.fewest
-    if n < 4:
+    if n < FEWEST_FOR_SKEW:
         return 0.0
     noise = math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
     return mean.skewness / math.sqrt(n) if abs(mean.skewness) > EVIDENT * noise else 0.0
@@ -43,8 +44,8 @@ def student(
     return replace(
         counts,
         estimate=value,
-        low=value - below * se,
-        high=value + above * se,
+        low=min(value - below * se, math.nextafter(value, -math.inf)),
+        high=max(value + above * se, math.nextafter(value, math.inf)),
         se=se,
         p=two_sided_p(statistic, degrees),
         method=name,

@@ -20,7 +20,7 @@ class Units(Struct, frozen=True, kw_only=True):
     # For weight="rows" only: sum((size * (m - the mean of all rows))^2), and sum(size^2), (size^3), (size^4).
     row_squares: float = 0.0
     size_powers: tuple[float, float, float] | None = None
-    # avg(m) had every invalid trial failed, and had every one passed; units with only invalid trials included.
+    # avg(m) had every invalid trial failed, and had every one passed; wholly invalid units count too.
     extremes: tuple[float, float] | None = None
 
 
