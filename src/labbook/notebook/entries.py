@@ -113,6 +113,11 @@ class EntryOperations(NotebookBase):
     def amend(self, ref: str, **options: Unpack[SigningOptions]) -> Signed[None]:
         """Sign a new title, prose or attachments. Given neither title nor prose, it signs the working copy."""
         message = Message.of(options)
+        if message.links or options.get("date"):
+            raise RefusedError(
+                "An amendment changes only the title, prose and attachments. "
+                "For another link or date, sign a new entry with --supersedes."
+            )
         with self._draft(message) as draft:
             state = draft.before.state
             entry = self._listed_entry(state, ref)
