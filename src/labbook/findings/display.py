@@ -1,0 +1,133 @@
+"""Cells and results as people read them. All of it is plain text, but for the two functions that give HTML."""
+
+import html
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from labbook.engine import Result
+from labbook.stats import Estimate, figure
+
+if TYPE_CHECKING:
+    from labbook.findings.finding import Finding
+
+SHOWN_ROWS = 60
+NULL = "NULL"
+
+
+class Grid(Struct, frozen=True):
+    """A result as text, with its ranks and its invalid trials as further columns."""
+
+    header: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    numeric: tuple[bool, ...]
+    notes: tuple[str, ...]
+
+
+def cell_text(value: object) -> str:
+    match value:
+        case None:
+            return NULL
+        case float():
+            return figure(value)
+        case bool() | list() | tuple() | dict():
+            return msgspec.json.format(msgspec.json.encode(value), indent=0).decode()
+    return str(value)
+
+
+def key_text(key: Mapping[str, object]) -> str:
+    """A row's label. A word speaks for itself; any other value needs its column's name."""
+    return ", ".join(v if isinstance(v, str) and v else f"{name}={cell_text(v)}" for name, v in key.items())
+
+
+def grid(result: Result, limit: int | None = None) -> Grid:
+    rows = result.rows[:limit]
+    columns: list[tuple[str, list[str], bool]] = []
+    for index, name in enumerate(result.names):
+        cells = [row[index] for row in rows]
+        numeric = all(type(cell) in (int, float) for cell in cells if cell is not None)
+        columns.append((name, [cell_text(cell) for cell in cells], numeric))
+    if result.ranks:
+        tied = sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1
+        ranks = [f"{r}{' *' if tied and r.tied_with_leader else ''}" if r else "" for r in result.ranks[:limit]]
+        columns.insert(0, ("rank", ranks, False))
+    for index, name in enumerate(result.names):
+        worst = [row[index].text.worst_case if _has_worst_case(row[index]) else "" for row in rows]
+        if any(worst):
+            columns.append((f"{name}, worst case", worst, False))
+    # An estimate says so itself.
+    if any(result.left_out) and not any(column.is_estimate for column in result.columns):
+        columns.append(("invalid, left out", [str(count or "") for count in result.left_out[:limit]], True))
+    header, texts, numerics = zip(*columns, strict=True)
+    hidden = len(result.rows) - len(rows)
+    more = [f"{hidden:,} more {'row is' if hidden == 1 else 'rows are'} not shown."] if hidden else []
+    return Grid(header, tuple(zip(*texts, strict=True)), numerics, (*more, *notes(result)))
+
+
+def notes(result: Result) -> list[str]:
+    """What the rows alone do not tell."""
+    found = [f"Only the first {len(result.rows):,} rows were fetched."] if result.truncated else []
+    if sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1:
+        found.append("* Tied with the leader. The rank ranges all hold at once.")
+    if not result.rows or not result.left_out or None in result.left_out:
+        found += [
+            f"{table} has {count:,} invalid {'trial, which is' if count == 1 else 'trials, which are'} left out."
+            for table, count in result.invalid.items()
+        ]
+    return found + [f"{dropped}." for dropped in result.dropped]
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> list[str]:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, to_right: bool) -> str:
+        gap = " " * (width - _width(cell))
+        return gap + cell if to_right else cell + gap
+
+    return ["  ".join(map(padded, row, widths, right)).rstrip() for row in rows]
+
+
+def text_lines(result: Result) -> list[str]:
+    shown = grid(result, SHOWN_ROWS)
+    return [*aligned([shown.header, *shown.rows], shown.numeric), *shown.notes]
+
+
+def result_html(result: Result) -> str:
+    shown = grid(result, SHOWN_ROWS)
+
+    def row(tag: str, cells: Iterable[str]) -> str:
+        sides = ("right" if numeric else "left" for numeric in shown.numeric)
+        tagged = (
+            f'<{tag} style="text-align: {side}; white-space: pre-wrap">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(tagged)}</tr>"
+
+    body = "".join(row("td", cells) for cells in shown.rows)
+    table = f"<table><thead>{row('th', shown.header)}</thead><tbody>{body}</tbody></table>"
+    return _without_maths(table + "".join(f"<p><small>{html.escape(n)}</small></p>" for n in shown.notes))
+
+
+def finding_html(finding: "Finding") -> str:
+    labels = ", ".join([f"{finding.name} v{finding.version}", *finding.labels])
+    heading = f"<p><strong>{html.escape(finding.title)}</strong><br><small>{html.escape(labels)}</small></p>"
+    body = result_html(finding.result) if finding.result else f"<p>{html.escape(finding.reason or '')}</p>"
+    return _without_maths(heading + body)
+
+
+def _without_maths(markup: str) -> str:
+    """Jupyter would typeset whatever lies between two dollar signs."""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def _has_worst_case(cell: object) -> bool:
+    return isinstance(cell, Estimate) and cell.invalid > 0
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
