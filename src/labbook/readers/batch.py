@@ -40,6 +40,7 @@ def read(
     if set_columns:
         from labbook.readers.constants import constant_columns
 
+        job.set_values = {name.lower(): value for name, value in set_columns.items()}
         job.constants = constant_columns(job, set_columns)
     try:
         with refusing("The rows cannot be read"):

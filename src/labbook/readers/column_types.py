@@ -1,7 +1,7 @@
 """How the column types of two batches combine, and the SQL that takes a stored column to the combined type."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 
 from msgspec import Struct
@@ -121,8 +121,12 @@ def widen(one: Type, other: Type) -> Type:
         case (StructType() as struct, MapType() as mapping) | (MapType() as mapping, StructType() as struct):
             if mapping == EMPTY_OBJECT:
                 return struct
-            return MapType(reduce(widen, (kind for _, kind in struct.fields), mapping.value))
+            return MapType(widest([mapping.value, *dict(struct.fields).values()]))
     return "JSON"
+
+
+def widest(kinds: Iterable[Type]) -> Type:
+    return reduce(widen, [NULL_TYPE, *kinds])
 
 
 def can_be_fields(names: Mapping[str, object]) -> bool:
@@ -133,7 +137,7 @@ def can_be_fields(names: Mapping[str, object]) -> bool:
 def object_type(fields: Mapping[str, Type]) -> Type:
     if can_be_fields(fields):
         return StructType(tuple(fields.items()))
-    return MapType(reduce(widen, fields.values(), NULL_TYPE))
+    return MapType(widest(fields.values()))
 
 
 def _cast(value: str, source: Type, target: Type, depth: int) -> str:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping
+from datetime import timedelta
+from decimal import Decimal
 
 import msgspec
 
@@ -11,7 +13,7 @@ from labbook.readers import cell_forms as forms
 from labbook.readers.column_types import NULL_TYPE, NUMBERS, render
 from labbook.readers.job import Column, Job
 from labbook.readers.python_rows import builtin
-from labbook.readers.shapes import Shapes, TooDeepError
+from labbook.readers.shapes import Shapes, TooDeepError, as_number
 from labbook.readers.text_columns import TextColumn
 
 
@@ -42,6 +44,8 @@ def _from_text(job: Job, name: str, text: str) -> Column:
 def _from_value(name: str, value: object) -> Column:
     try:
         value = builtin(value)
+        if isinstance(value, Decimal | timedelta):
+            value = as_number(value)
         kind = render(next(iter(Shapes().split([value])), NULL_TYPE))
     except (TypeError, ValueError, RecursionError, TooDeepError) as error:
         raise RefusedError(f"The value that is set for {name} cannot be stored: {error}.") from None

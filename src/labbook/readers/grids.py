@@ -94,16 +94,20 @@ def find_header(job: Job, label: str, head: Sequence[Line]) -> Header:
 def _header_position(rows: Sequence[Line]) -> int:
     width = _usual(len(_filled(cells)) for _, cells in rows)
     fields = _usual(len(cells) for _, cells in rows)
-    for at, (number, cells) in enumerate(rows[:-1]):
+    # Details of an export end with a blank line, and are followed by a full row of names.
+    gap = next((at for at in range(1, len(rows)) if rows[at][0] > rows[at - 1][0] + 1), 0)
+    if gap and any(map(looks_measured, _filled(rows[gap][1]))):
+        gap = 0
+    width = max(width, len(_filled(rows[gap][1]))) if gap else width
+    for at, (_, cells) in enumerate(rows[:-1]):
         filled = _filled(cells)
-        following = _filled(rows[at + 1][1])
         unnamed_index = len(cells) == fields and len(filled) == width - 1 and not cells[0].strip()
         is_title = (
             (len(filled) < width and 2 * len(filled) <= width and not unnamed_index)
             or (len(filled) == 1 and len(cells) < fields)
             or (cells[0].startswith("# ") and len(cells) != fields)
             or filled[0].endswith(":")
-            or (len(filled) < len(following) and rows[at + 1][0] > number + 1 and not unnamed_index)
+            or (len(filled) < width and at < gap and not unnamed_index)
         )
         if not is_title:
             return at

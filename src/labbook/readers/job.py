@@ -64,6 +64,7 @@ class Job:
         self.connection = connection
         self.options = options
         self.progress = progress
+        self.set_values: dict[str, object] = {}
         self.constants: list[Column] = []
         self.notes: list[str] = []
         self.remarks: list[str] = []

@@ -1,10 +1,8 @@
-"""JSON and JSON lines."""
+"""Finds the rows in JSON and JSON lines."""
 
-import codecs
 import json
-import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -12,104 +10,22 @@ import msgspec
 
 from labbook.errors import RefusedError
 from labbook.readers import limits
-from labbook.readers.files import BLOCK_BYTES, File, listed, not_utf8
-from labbook.readers.job import Job, quoted
-from labbook.readers.record_columns import Spelled
-from labbook.readers.records import Record, Spool, too_deep, too_long
+from labbook.readers.files import BLOCK_BYTES, File, listed
+from labbook.readers.job import Job
+from labbook.readers.json_text import (
+    as_record,
+    blocks,
+    decode,
+    decode_leniently,
+    is_json_lines,
+    mapped,
+    numbered_records,
+)
+from labbook.readers.records import Record, Spool, too_long
 
 _DECODER = msgspec.json.Decoder(dict)
 _ROW_FIELDS = ("rows", "records", "results", "data", "samples", "items", "runs", "trials", "examples")
 _PADDED_DECIMAL = re.compile(r"-?\d+\.\d+0")
-_NOT_DATA = re.compile(rb"\s*(?:```\w*|//.*)?\s*")
-_SPACE = re.compile(r"\s*")
-
-
-def _constant(name: str) -> float | None:
-    return None if name == "NaN" else float(name)
-
-
-def decode(data: bytes, name: str, line: int = 1) -> Any:
-    """One JSON value. The standard library takes what Python writes and JSON forbids, such as NaN."""
-    try:
-        return msgspec.json.decode(data)
-    except (ValueError, RecursionError):
-        values = _decode_leniently(data, name, line)
-    if len(values) != 1:
-        raise RefusedError(f"{name} line {line} should hold one JSON value, and holds {len(values)}.")
-    return values[0]
-
-
-def _decode_leniently(data: bytes, name: str, line: int = 1, spelled: bool = False) -> list[Any]:
-    """Every value in `data`, which starts on `line`. With `spelled`, decimals are left as their text."""
-    decoder = json.JSONDecoder(parse_constant=_constant, parse_float=Spelled if spelled else None)
-    values, end = [], 0
-    try:
-        text = data.decode("utf-8-sig")
-        while (space := _SPACE.match(text, end)) and space.end() < len(text):
-            value, end = decoder.raw_decode(text, space.end())
-            values.append(value)
-    except UnicodeDecodeError:
-        raise not_utf8(name) from None
-    except RecursionError:
-        raise too_deep(f"{name} line {line}") from None
-    except json.JSONDecodeError as error:
-        if "\0" in text[:4]:
-            raise not_utf8(name) from None
-        rest = text[error.pos : error.pos + 40].strip()
-        cause = f"{error.msg.removesuffix(' at').lower()} at {quoted(rest)}" if rest else "it is cut short"
-        number = line + text.count("\n", 0, min(error.pos, len(text.rstrip())))
-        raise RefusedError(
-            f"{name} line {number} is not valid JSON: {cause}. Correct or remove it, and record the file again."
-        ) from None
-    except ValueError:
-        raise RefusedError(f"{name} line {line} holds a number too long to read. Put it in quotes.") from None
-    return values
-
-
-def blocks(file: File) -> Iterator[tuple[int, list[bytes]]]:
-    """The file's lines, a block at a time, with the number of the block's first."""
-    with file.path.open("rb") as stream:
-        number = 1
-        while block := stream.read(BLOCK_BYTES):
-            if not block.endswith(b"\n"):
-                block += (rest := stream.readline(limits.ROW_BYTES))
-                if len(rest) == limits.ROW_BYTES:
-                    last_line = number + block.count(b"\n", 0, BLOCK_BYTES)
-                    raise too_long(f"{file.name} line {last_line}")
-            # Unlike str.splitlines, this does not break at U+2028.
-            lines = (block.removeprefix(codecs.BOM_UTF8) if number == 1 else block).splitlines()
-            yield number, lines
-            number += len(lines)
-
-
-def numbered_records(name: str, first: int, lines: Sequence[bytes]) -> Iterator[tuple[int, Record]]:
-    for number, line in enumerate(lines, first):
-        if not _NOT_DATA.fullmatch(line):
-            yield (
-                number,
-                _as_record(decode(line.rstrip().removesuffix(b","), name, number), f"{name} line {number}"),
-            )
-
-
-def _as_record(value: Any, where: str) -> Record:
-    if not isinstance(value, dict):
-        raise RefusedError(
-            f'{where} is {quoted(value)}, but a row must be an object with named fields, like {{"score": 1}}.'
-        )
-    return value
-
-
-def is_json_lines(file: File) -> bool:
-    with file.path.open("rb") as stream:
-        head = stream.read(BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
-    lines = [line.strip() for line in head.splitlines()[:50] if not _NOT_DATA.fullmatch(line)]
-    if not lines:
-        return True
-    if lines[0].startswith(b"[") or lines[0] == b"{":
-        return False
-    if file.suffix in (".jsonl", ".ndjson"):
-        return True
-    return len(lines) > 1 and lines[0].endswith((b"}", b"},")) and lines[1].startswith(b"{")
 
 
 def spool_json(job: Job, spool: Spool, file: File) -> None:
@@ -173,22 +89,10 @@ def _respell_keys(job: Job, file: File, rows: Sequence[Record], texts: Sequence[
             continue
         for row, text in zip(rows, texts, strict=True):
             if type(row.get(name)) is float and padded.search(text):
-                spelling = _decode_leniently(text, file.name, spelled=True)[0][name]
+                spelling = decode_leniently(text, file.name, spelled=True)[0][name]
                 if _PADDED_DECIMAL.fullmatch(spelling):
                     row[name], changed = spelling, True
     return changed
-
-
-def mapped(file: File) -> memoryview:
-    """The bytes of a JSON document, which the system may page out."""
-    if file.size > limits.DOCUMENT_BYTES:
-        raise RefusedError(
-            f"{file.name} is one JSON value of over {limits.DOCUMENT_BYTES:,} bytes, which is the limit. "
-            "Write it as JSON lines, one row a line."
-        )
-    with file.path.open("rb") as stream:
-        view = memoryview(mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ))
-    return view[3:] if view[:3] == codecs.BOM_UTF8 else view
 
 
 def _spool_document(job: Job, spool: Spool, file: File) -> None:
@@ -196,7 +100,7 @@ def _spool_document(job: Job, spool: Spool, file: File) -> None:
     try:
         elements = msgspec.json.decode(data, type=list[msgspec.Raw])
     except (ValueError, RecursionError):
-        values = _decode_leniently(bytes(data), file.name)
+        values = decode_leniently(bytes(data), file.name)
         rows = _rows_of(job, file, values[0]) if len(values) == 1 else values
         step = max(1, len(rows) * BLOCK_BYTES // file.size)
         for start in range(0, len(rows), step):
@@ -219,7 +123,7 @@ def _spool_records(
 ) -> None:
     if set(map(type, values)) != {dict}:
         for number, value in enumerate(values, start + 1):
-            _as_record(value, f"{file.name} record {number}")
+            as_record(value, f"{file.name} record {number}")
     if texts:
         _respell_keys(job, file, values, texts)
     if start == 0 and len(values) > 1 and values[0].keys().isdisjoint(chain.from_iterable(values[1:])):

@@ -14,6 +14,7 @@ from labbook.readers.job import Job, Piece
 from labbook.readers.records import spooling, too_deep
 
 _CHUNK_ROWS = 1000
+_BASES: dict[type, Any] = {Mapping: dict, str: str.__str__, float: float, int: int, range: list}
 
 
 def read_dicts(job: Job, rows: Iterable[Any]) -> Piece:
@@ -41,7 +42,7 @@ def _plain(row: Any, number: int) -> dict[str, Any]:
 
 
 def builtin(value: Any) -> Any:
-    kept = (datetime.datetime, datetime.date, Decimal)
+    kept = (datetime.datetime, datetime.date, datetime.timedelta, Decimal)
     return msgspec.to_builtins(value, builtin_types=kept, str_keys=True, enc_hook=_convert)
 
 
@@ -56,7 +57,7 @@ def _convert(value: Any) -> Any:
             return getattr(value, method)()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    for base, plain in ((Mapping, dict), (str, str.__str__), (float, float), (int, int), (range, list)):
+    for base, plain in _BASES.items():
         if isinstance(value, base):
             return plain(value)
     raise TypeError(f"it holds a {type(value).__name__}. Convert that to a number, text, list or dict")

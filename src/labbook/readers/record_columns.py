@@ -1,13 +1,22 @@
 """Chooses the type of a field of JSON rows from the kinds of value that it holds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
 from typing import Any
 
 from labbook.engine.quoting import identifier
 from labbook.errors import RefusedError
 from labbook.readers import cell_forms as forms
-from labbook.readers.column_types import NULL_TYPE, NUMBERS, WHOLE, WIDE, Type, describe, render, widen
+from labbook.readers.column_types import (
+    NULL_TYPE,
+    NUMBERS,
+    WHOLE,
+    WIDE,
+    Type,
+    describe,
+    render,
+    widen,
+    widest,
+)
 from labbook.readers.job import Column, Job, quoted
 from labbook.readers.parts import composed_sql
 from labbook.readers.shapes import bounded, fit_doubles
@@ -97,7 +106,7 @@ class RecordColumn:
             return "VARCHAR" if self._missing_words and self._stored not in _MEASURED else NULL_TYPE
         if WIDE in kinds and self._fits_doubles and ("DOUBLE" in kinds or self._stored == "DOUBLE"):
             kinds = kinds - {WIDE} | {"DOUBLE"}
-        kind = reduce(widen, sorted(kinds), NULL_TYPE)
+        kind = widest(sorted(kinds))
         if kind in (WHOLE, WIDE) and self._stored == "VARCHAR" and self._job.is_key(self.name):
             return "VARCHAR"
         if kind != "VARCHAR":

@@ -1,13 +1,17 @@
 """Rows that are objects, from JSON, Python or a log. They are surveyed, spooled as JSON lines, and scanned."""
 
+import datetime
+import json
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from typing import Any
 
+import duckdb
 import msgspec
 
 from labbook.engine.quoting import identifier, literal, packaged_sql
@@ -16,11 +20,11 @@ from labbook.readers import limits
 from labbook.readers.job import Column, Job, Piece, Places
 from labbook.readers.parts import check_width, files_sql, write_piece
 from labbook.readers.record_columns import RecordColumn
-from labbook.readers.shapes import Shapes, TooDeepError
+from labbook.readers.shapes import Shapes, TooDeepError, as_number
 
 Record = dict[str, Any]
 
-_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
+_ENCODER = msgspec.json.Encoder(enc_hook=str)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBJECT_BYTES = 1 << 20
 
@@ -70,7 +74,7 @@ class Spool:
             except TooDeepError:
                 raise too_deep(f"Column {name}, in or after {self.places.locate(self._rows)},") from None
         if lines is None:
-            lines = self._encode(rows, shapes.saw_infinity)
+            lines = self._encode(rows, shapes.needs_conversion)
         self._is_ascii = self._is_ascii and lines.isascii() and b"\\u" not in lines
         self._largest = max(self._largest, len(lines))
         self._stream.write(lines)
@@ -95,9 +99,9 @@ class Spool:
             )
         return renamed
 
-    def _encode(self, rows: Sequence[Record], has_infinity: bool) -> bytes:
+    def _encode(self, rows: Sequence[Record], convert: bool) -> bytes:
         try:
-            lines = _ENCODER.encode_lines(_encodable(rows) if has_infinity else rows)
+            lines = _ENCODER.encode_lines(_encodable(rows) if convert else rows)
         except UnicodeEncodeError:
             self._job.remarks.append("Half of a character (a lone surrogate) was stored as U+FFFD.")
             lines = _ENCODER.encode_lines(_encodable(rows))
@@ -127,9 +131,23 @@ class Spool:
             columns=", ".join(fields),
             object_bytes=max(_OBJECT_BYTES, self._largest),
         )
-        piece = write_piece(self._job, name, columns, source, size, self.places.locate)
+        write = partial(write_piece, self._job, name, columns, source, size, self.places.locate)
+        try:
+            piece = write()
+        except duckdb.InvalidInputException as error:
+            if "has duplicate key" not in str(error):
+                raise
+            self._job.remarks.append(f"{name}: where an object has a field twice, the last value was taken.")
+            self._drop_repeated_fields()
+            piece = write()
         self._path.unlink()
         return piece
+
+    def _drop_repeated_fields(self) -> None:
+        repeated = self._path.rename(self._job.new_path())
+        with repeated.open("rb") as lines, self._path.open("wb") as copy:
+            copy.writelines(self._encode([json.loads(line)], convert=True) for line in lines)
+        repeated.unlink()
 
 
 def too_long(where: str) -> RefusedError:
@@ -148,6 +166,8 @@ def _encodable(value: Any) -> Any:
             return {name: _encodable(inner) for name, inner in value.items()}
         case list() | tuple():
             return [_encodable(inner) for inner in value]
-        case float() | Decimal() if math.isinf(value):
+        case Decimal() | datetime.timedelta():
+            return _encodable(as_number(value))
+        case float() if math.isinf(value):
             return msgspec.Raw(b"Infinity" if value > 0 else b"-Infinity")
     return value

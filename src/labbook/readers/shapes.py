@@ -4,7 +4,6 @@ import datetime
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import reduce
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -21,7 +20,7 @@ from labbook.readers.column_types import (
     StructType,
     Type,
     can_be_fields,
-    widen,
+    widest,
 )
 
 _DEEPEST_TYPED = 16
@@ -35,7 +34,8 @@ class TooDeepError(Exception):
 
 class Shapes:
     def __init__(self) -> None:
-        self.saw_infinity = False
+        self.needs_conversion = False
+        """Whether a value was seen that msgspec would not write as the number that it is."""
 
     def split(self, values: Sequence[Any], depth: int = 0) -> dict[Type, Sequence[Any]]:
         """The values that are not missing, by type."""
@@ -52,16 +52,19 @@ class Shapes:
         return groups
 
     def _type_of(self, values: Sequence[Any], depth: int) -> Type:
-        return reduce(widen, self.split(values, depth), NULL_TYPE)
+        return widest(self.split(values, depth))
 
     def _type_of_class(self, cls: type, values: Sequence[Any], depth: int) -> Type:
+        if cls in (Decimal, datetime.timedelta):
+            self.needs_conversion = True
+            return self._type_of(list(map(as_number, values)), depth)
         if cls is int:
             largest = max(max(values), -min(values))
             return WHOLE if largest < 10**EXACT_DIGITS else WIDE if largest < 10**38 else "VARCHAR"
-        if cls in (float, Decimal):
-            if math.isfinite(sum(values if cls is float else map(float, values))):
+        if cls is float:
+            if math.isfinite(sum(values)):
                 return "DOUBLE"
-            self.saw_infinity = self.saw_infinity or any(map(math.isinf, values))
+            self.needs_conversion = self.needs_conversion or any(map(math.isinf, values))
             return NULL_TYPE if all(map(math.isnan, values)) else "DOUBLE"
         if cls is datetime.datetime:
             zoned = {value.utcoffset() is not None for value in values}
@@ -79,6 +82,12 @@ class Shapes:
         else:
             nested = MapType(self._type_of(list(chain.from_iterable(map(dict.values, values))), depth + 1))
         return "JSON" if depth >= _DEEPEST_TYPED else nested
+
+
+def as_number(value: Decimal | datetime.timedelta) -> int | float:
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    return int(value) if value.as_tuple().exponent == 0 else float(value)
 
 
 def fit_doubles(integers: Sequence[int]) -> bool:

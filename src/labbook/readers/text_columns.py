@@ -103,7 +103,7 @@ class TextColumn:
             cause = (
                 f"{quoted(values[0])} is ambiguous: day or month may come first. Write dates as 2026-04-03."
             )
-        elif values and (self.holds(forms.DECIMAL_COMMA) or self.holds(forms.GROUPED)):
+        elif values and not self.is_label and (self.holds(forms.DECIMAL_COMMA) or self.holds(forms.GROUPED)):
             cause = f"{quoted(odd[0])} is ambiguous. If it is a number, add --decimal , or --decimal ."
         elif self.stored or (not self.is_label and _mostly_measured(values)):
             kind = describe(parse(self.stored)) if self.stored else "a plain number, boolean or date"

@@ -101,6 +101,7 @@ class _Scan:
             header=literal(not grid.places),
             delimiter=literal(grid.delimiter),
             line_bytes=line_bytes,
+            line_end=r", new_line = '\n'" if grid.places else "",
             buffer_bytes=max(4 * _LINE_BYTES, 2 * line_bytes),
             is_data="true" if grid.places else _is_data_sql(grid),
         )

@@ -46,6 +46,10 @@ def read_frame(job: Job, frame: Any) -> Piece:
     library = type(frame).__module__.partition(".")[0]
     if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
         frame = frame.collect()
+    if library == "polars" and hasattr(frame, "write_parquet"):
+        # DuckDB refuses the Arrow form that polars gives a column of nulls.
+        frame.write_parquet(path := job.new_path(), compression="uncompressed")
+        return _read(job, "the table", parquet_sql([path]), path.stat().st_size, "row")
     if library == "pandas":
         frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     names = [str(name) for name in getattr(frame, "column_names", None) or getattr(frame, "columns", ())]

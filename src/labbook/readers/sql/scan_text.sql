@@ -3,6 +3,6 @@ SELECT {cells}
 FROM read_csv(
     {files}, columns = {{{fields}}}, header = {header}, delim = {delimiter}, quote = '"', escape = '"',
     nullstr = chr(1) || chr(2) || chr(3), auto_detect = false, strict_mode = true, compression = 'none',
-    hive_partitioning = false, max_line_size = {line_bytes}, buffer_size = {buffer_bytes}
+    hive_partitioning = false, max_line_size = {line_bytes}, buffer_size = {buffer_bytes}{line_end}
 )
 WHERE {is_data}
