@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -126,3 +127,26 @@ def ledger_files():
     return lambda book: {
         path: path.read_bytes() for path in (book.root / "ledger").rglob("*") if path.is_file()
     }
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs. CI installs them all, so there a missing one fails."""
+
+    def find(name):
+        if not (path := shutil.which(name)):
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    """Not for the whole session: Playwright's event loop would block later tests that start their own."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program("chromium"))
+        yield chromium
+        chromium.close()
