@@ -171,6 +171,12 @@ def test_a_tied_percentile_never_has_zero_width():
     assert (e.estimate, e.low, e.high) == (3, None, None)
 
 
+def test_spare_ranks_take_a_tied_percentile_out_to_the_next_values():
+    scores, sample = sorted([1, 2, 2, 3, 3, 3, 4, 4, 5] * 100), Sample(n=900)
+    e = percentile(sample, 0.5, {r: scores[r - 1] for r in percentile_ranks(sample, 0.5, spare=True)})
+    assert (e.estimate, e.low, e.high) == (3, 2, 4)
+
+
 def test_tasks_with_too_few_trials_are_counted():
     e = pass_all([(4, 4, 3), (4, 0, 3), (1, 1, 2)], 2, exhaustive=True)
     assert (e.estimate, e.exhaustive, e.text.counts) == (

@@ -23,14 +23,21 @@ from labbook.stats.sums import Sample, Weight
 
 
 def percentile_ranks(
-    sample: Sample, q: float, *, level: float = 0.95, weight: Weight = "units"
+    sample: Sample, q: float, *, level: float = 0.95, weight: Weight = "units", spare: bool = False
 ) -> tuple[int, ...]:
-    """The ranks, from 1 for the smallest row, whose values `percentile` needs. There are at most four."""
+    """The ranks, from 1 for the smallest row, whose values `percentile` needs. There are at most four.
+
+    `spare` adds ranks at doubling distances beyond the bounds, to fall back on if those turn out to be tied.
+    """
     _check(q, level, weight)
     if not sample.n:
         return ()
     position = _position(sample, q)
-    ranks = {math.floor(position), math.ceil(position), *_bounds(sample, q, level, weight)}
+    low, high = _bounds(sample, q, level, weight)
+    ranks = {math.floor(position), math.ceil(position), low, high}
+    if spare and low and high:
+        for doubling in range((high - low).bit_length() // 2, sample.n.bit_length() + 1):
+            ranks |= {max(1, low - 2**doubling), min(sample.n, high + 2**doubling)}
     return tuple(sorted(rank for rank in ranks if rank))
 
 
@@ -52,7 +59,10 @@ def percentile(
         return replace(counts, estimate=value, method=ONE_UNIT)
     low, high = (values[rank] if rank else None for rank in _bounds(sample, q, level, weight))
     if low is not None and low == high:
-        return replace(counts, estimate=value, method="no interval: the values around it are tied")
+        low = max((x for x in values.values() if x < value), default=value)
+        high = min((x for x in values.values() if x > value), default=value)
+        if low == high:
+            return replace(counts, estimate=value, method="no interval: the values around it are tied")
     return replace(
         counts,
         estimate=value,
