@@ -39,6 +39,8 @@ class Draft(ExitStack):
         self.message = message
         self.effects: list[Effect] = []
         self.staged: dict[str, bytes | Path] = {}
+        self.moves: tuple[Move, ...] | None = None
+        """Worked out by `sign` for a correction. A revocation or redaction sets its own."""
         self._book = book
 
     @cached_property
@@ -110,7 +112,6 @@ class Draft(ExitStack):
         if not recovering and must_join(book._ledger.chain.members, signer.key):
             self.effects.insert(0, Join(details=self.put_json(own_profile(book.root))))
         record = self._record(kind, wording, links, attachments)
-        moves = None
         needs_review: tuple[str, ...] = ()
         corrects = self._corrects(links)
         quotes_numbers = "finding" in wording.body and "{{" in wording.body
@@ -118,11 +119,12 @@ class Draft(ExitStack):
             book._ledger.refresh(objects=True)
             after = self._with(record, wording)
             if corrects:
-                moves, needs_review = self._consequences(after)
-                record = replace(record, moves=self.put_json(moves) if moves else None)
+                self.moves, needs_review = self._consequences(after)
             if quotes_numbers:
                 wording = replace(wording, numbers=after.findings.freeze(wording.body, wording.numbers))
                 record = replace(record, text=self.put_json(wording))
+        if self.moves:
+            record = replace(record, moves=self.put_json(self.moves))
         state = self.before.state
         resolved = tuple(
             ResolvedLink(link.type, link.target, state.name(link.target), link.keep_data) for link in links
@@ -134,7 +136,7 @@ class Draft(ExitStack):
             title=wording.title,
             date=record.date,
             links=resolved,
-            moves=moves,
+            moves=self.moves,
             needs_review=needs_review,
             dry_run=self.message.dry_run,
             report=report,
