@@ -126,8 +126,9 @@ def test_a_refused_line_can_be_skipped_or_taken(reads, saved):
     assert reads(path, all_rows=True).reading.rows == 4
 
 
-def test_a_row_of_units_is_refused(refusal, saved):
-    assert "line 2 looks like units" in refusal(saved(CLEAN.replace("\nalder", "\n,%,count\nalder")))
+@pytest.mark.parametrize("units", [",%,count", ",-,-", "name,share,number"])
+def test_a_row_of_units_is_refused(refusal, saved, units):
+    assert "line 2 looks like units" in refusal(saved(CLEAN.replace("\nalder", f"\n{units}\nalder")))
 
 
 def test_a_file_without_a_header_is_refused(refusal, reads, saved):

@@ -57,6 +57,17 @@ def test_folders_and_globs_are_read_in_name_order_and_typed_together(reads, save
     assert reads([f"{tmp_path}/out/*.csv", tmp_path / "out/a.csv"]).reading.rows == 2
 
 
+def test_what_lies_beside_the_results_does_not_become_a_trial(reads, refusal, saved, tmp_path):
+    saved("model,score\na,1\nb,0\n", "out/results.csv")
+    saved("Read me\nfirst\n", "out/README")
+    assert reads(f"{tmp_path}/out/*").reading.rows == 2
+    config = saved('{"model": "a", "lr": 0.1}', "out/config.json")
+    assert "few columns in common" in refusal(tmp_path / "out")
+    assert reads(tmp_path / "out", all_rows=True).reading.rows == 3
+    config.rename(config.with_name("results.json"))
+    assert "two formats" in refusal(tmp_path / "out")
+
+
 def test_a_copy_of_a_file_is_refused_unless_appended(reads, refusal, saved):
     paths = [saved(CSV, "a.csv"), saved(CSV, "a copy.csv")]
     assert "count twice" in refusal(paths)
@@ -168,6 +179,19 @@ def test_several_tables_in_a_workbook_need_a_choice(reads, refusal, workbook):
 
 def test_an_uncalculated_formula_is_not_read_as_blank(refusal, workbook):
     assert "Cell B2" in refusal(workbook(data=[["a", "b"], [1, "=A2*2"]]))
+
+
+def test_a_label_merged_over_rows_belongs_to_each(reads, workbook):
+    book = openpyxl.load_workbook(path := workbook(data=[["model", "n"], ["alder", 1], [None, 2], [None, 3]]))
+    book.active.merge_cells("A2:A3")
+    book.save(path)
+    assert reads(path).column("model") == ["alder", "alder", None]
+
+
+def test_decimal_commas_in_a_sheet_never_change_its_real_numbers(reads, refusal, workbook):
+    path = workbook(data=[["typed", "grouped", "real"], ["0,5", "1.200", 1.125]])
+    assert "--decimal" in refusal(path)
+    assert reads(path, decimal=",").rows == [(0.5, 1200, 1.125)]
 
 
 def test_a_stray_far_cell_is_refused_before_the_sheet_is_loaded(refusal, tmp_path):

@@ -22,6 +22,7 @@ def lines(rows):
         lines(ROWS).replace('"score": 1', '"score": 1, "score": 1'),
         lines([ROWS[0], {"Model": "elm", "SCORE": 0.5}]),
         json.dumps(ROWS),
+        json.dumps({"model": ["alder", "elm"], "score": [1, 0.5]}, indent=2),
         "\ufeff" + json.dumps(ROWS, indent=2),
         "\n".join(json.dumps(row, indent=2) for row in ROWS),
         json.dumps({"version": 2, "results": ROWS}, indent=2),
@@ -56,6 +57,16 @@ def test_a_canary_is_the_note_and_no_row(reads, saved, write):
     assert (list(read.columns), read.reading.rows) == (["model", "score"], 2)
     assert "not for training" in read.reading.note
     assert read.reading.locate(0).endswith(" 2")
+
+
+def test_a_canary_that_comes_again_is_still_no_row(reads, saved):
+    assert reads(saved(lines([{"canary": "x"}, *ROWS]) * 2, "a.jsonl")).reading.rows == 4
+
+
+def test_a_last_line_that_is_a_summary_is_refused(reads, refusal, saved):
+    path = saved(lines([*ROWS, {"accuracy": 0.75}]), "a.jsonl")
+    assert "--skip-line 3" in refusal(path)
+    assert (reads(path, skip_lines=(3,)).reading.rows, reads(path, all_rows=True).reading.rows) == (2, 3)
 
 
 def test_a_line_separator_inside_a_string_does_not_cut_the_row(reads, saved):

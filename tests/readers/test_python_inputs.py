@@ -22,6 +22,7 @@ DICTS = [dict(zip(COLUMNS, row, strict=True)) for row in zip(*COLUMNS.values(), 
     "make",
     [
         lambda: DICTS,
+        lambda: COLUMNS,
         lambda: iter(DICTS),
         lambda: [DICTS[:1], pa.Table.from_pylist(DICTS[1:])],
         lambda: pd.DataFrame(COLUMNS),
@@ -96,6 +97,11 @@ def test_parquet_types_are_brought_to_those_that_combine(reads, tmp_path):
     pq.write_table(pa.table(table), tmp_path / "a.parquet")
     read = reads(tmp_path / "a.parquet", set_columns={"run": "7"})
     assert read.rows == [(0.1, Decimal(2**64 - 1), {"x": [None, 1.0], "n": 1}, 1.25, 7)]
+
+
+def test_nan_in_a_parquet_file_is_missing_whatever_its_statistics_say(reads, tmp_path):
+    pq.write_table(pa.table(COLUMNS), tmp_path / "a.parquet")
+    assert reads(tmp_path / "a.parquet").one("avg(score), count(score)") == (0.5, 2)
 
 
 def test_dicts_and_files_are_read_without_importing_a_frame_library(saved, tmp_path):

@@ -68,12 +68,18 @@ def read(
 
 
 def _kind(source: Any) -> str:
+    if type(source) is dict:
+        return "rows"
     if isinstance(source, str | os.PathLike) or hasattr(source, "readline"):
         return "files"
     return "frames" if hasattr(source, "__arrow_c_stream__") or hasattr(source, "collect_schema") else "rows"
 
 
 def _read_inputs(job: Job, sources: Any) -> tuple[list[Piece], list[Source]]:
+    if isinstance(sources, Mapping):
+        from labbook.readers.records import rows_of_columns
+
+        sources = rows_of_columns(sources) or sources
     is_one = (
         _kind(sources) != "rows" or isinstance(sources, Mapping | bytes) or not isinstance(sources, Iterable)
     )

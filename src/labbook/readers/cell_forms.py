@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import filterfalse
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ NOT_A_NUMBER = frozenset(
 MISSING = NOT_A_NUMBER | {"na", "n/a", "n.a.", "null", "none", "nil", "-", "--", "\u2013", "\u2014", "?", "."}
 """Among numbers, booleans or dates these are missing values. Among text they are text: NA is Namibia."""
 
+_FLAGS = re.ASCII | re.DOTALL
+
 
 class Form(Struct, frozen=True):
     type: str
@@ -26,10 +29,11 @@ class Form(Struct, frozen=True):
     missing: frozenset[str] = MISSING
 
     def fits(self, cell: str) -> bool:
-        return cell.lower() in self.missing or bool(re.fullmatch(self.pattern, cell, re.ASCII | re.DOTALL))
+        return self.fits_all([cell])
 
     def fits_all(self, cells: Collection[str]) -> bool:
-        return all(map(self.fits, cells))
+        misfits = filterfalse(re.compile(self.pattern, _FLAGS).fullmatch, cells) if cells else ()
+        return all(cell.lower() in self.missing for cell in misfits)
 
     def value_sql(self, cell: str) -> str:
         """NULL unless the cell holds a value in this form."""
@@ -39,7 +43,8 @@ class Form(Struct, frozen=True):
         return sql.replace("{type}", self.type).replace("{cell}", cell)
 
     def missing_sql(self, cell: str) -> str:
-        return f"list_contains({literal(['', *sorted(self.missing)])}, lower(trim({cell}, ' ')))"
+        words = literal("|".join(["", *sorted(self.missing)]))
+        return f"list_contains(string_split({words}, '|'), lower(trim({cell}, ' ')))"
 
 
 _EXACT = rf"0|[1-9]\d{{0,{EXACT_DIGITS - 1}}}"
@@ -75,7 +80,7 @@ def _dates(pattern: str, *layouts: str) -> tuple[Form, Form]:
 
 BLANK = Form(NULL_TYPE, _NOTHING, "NULL", missing=frozenset())
 ALL_MISSING = replace(BLANK, missing=MISSING)
-ALL_NAN = replace(BLANK, missing=NOT_A_NUMBER)
+ALL_NAN = replace(BLANK, missing=NOT_A_NUMBER | {"n/a", "null"})
 WORDS_FOR_MISSING = Form(
     "VARCHAR", f"(?i:{'|'.join(map(re.escape, sorted(MISSING)))})", "trim({cell}, ' ')", missing=frozenset()
 )

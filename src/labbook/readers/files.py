@@ -132,6 +132,12 @@ def find(job: Job, given: str) -> Iterator[tuple[Path, bool]]:
     if not matches:
         verb = "No file matches" if glob.has_magic(given) else "There is no file"
         raise RefusedError(f"{verb} {given or repr(given)}. Check the name and the current folder.")
+    if len(matches) > 1 and any(_plain_suffix(match.name) in _SUFFIXES for match in matches):
+        others = {
+            match for match in matches if match.is_file() and _plain_suffix(match.name) not in _SUFFIXES
+        }
+        _remark_on_others(job, sorted(match.name for match in others))
+        matches = [match for match in matches if match not in others]
     for match in matches:
         if match.is_dir():
             yield from ((path, True) for path in _result_files(job, match))
@@ -155,9 +161,13 @@ def _result_files(job: Job, folder: Path) -> list[Path]:
         check_count(len(found))
     if not found:
         raise RefusedError(f"The folder {folder} holds no result file ({', '.join(_SUFFIXES)}).")
-    if others:
-        job.remarks.append(f"Not read, as they are not result files: {listed(others)}.")
+    _remark_on_others(job, others)
     return found
+
+
+def _remark_on_others(job: Job, names: list[str]) -> None:
+    if names:
+        job.remarks.append(f"Not read, as they are not result files: {listed(names)}.")
 
 
 def check_count(files: int) -> None:
@@ -175,6 +185,7 @@ def open_path(job: Job, path: Path, in_folder: bool = False) -> File:
     if not stat.S_ISREG(path.stat().st_mode):
         with path.open("rb") as pipe:
             return open_stream(job, pipe, path.name)
+    path.open("rb").close()  # So that an error names the user's file and not the link.
     link = job.new_path()
     link.symlink_to(path.absolute())
     return File(job, path.name, link, path, in_folder)

@@ -24,6 +24,8 @@ def read_files(job: Job, given: Sequence[Any]) -> tuple[list[Piece], list[Source
         pieces, logs, files = read_logs(job, files)
     else:
         logs = []
+    if not job.options.append:
+        _check_no_exports(files)
     for _, run in groupby(files, key=lambda file: file.format):
         group = list(run)
         name = group[0].name + (f" and {len(group) - 1:,} more" if len(group) > 1 else "")
@@ -47,6 +49,19 @@ def _open(job: Job, given: Sequence[Any]) -> Iterator[File]:
                 seen.add(real)
                 inputs.check_count(len(seen))
                 yield inputs.open_path(job, path, in_folder)
+
+
+def _check_no_exports(files: Sequence[File]) -> None:
+    """results.csv beside results.json is usually the same rows again."""
+    seen: dict[Path, File] = {}
+    for file in files:
+        if file.origin and file.in_folder:
+            stem = file.name[: file.name.lower().rindex(file.suffix)]
+            if (first := seen.setdefault(file.origin.parent / stem, file)) is not file:
+                raise RefusedError(
+                    f"{first.name} and {file.name} may hold the same rows in two formats, which would count "
+                    "twice. Name one of them, or add --append if they really are different trials."
+                )
 
 
 def _check_distinct(sources: Sequence[Source]) -> None:

@@ -66,7 +66,7 @@ def _usual(counts: Iterable[int]) -> int:
 def find_header(job: Job, label: str, head: Sequence[Line]) -> Header:
     """`label` is how lines are named, like "runs.csv line"."""
     rows = [(n, cells) for n, cells in head if not is_blank(cells) and n not in job.options.skip_lines]
-    rows = rows[:_HEAD_ROWS]
+    rows = rows[: _HEAD_ROWS + (job.options.header_line or 0)]
     if job.options.header_line:
         at = next((at for at, (number, _) in enumerate(rows) if number == job.options.header_line), None)
         if at is None:
@@ -144,6 +144,8 @@ def looks_like_units(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row has words wherever the others have numbers."""
     if len(rows) < 3:
         return False
+    if len(rows[0]) > 1 and all(cell in ("-", "--") or _UNIT.fullmatch(cell) for cell in _filled(rows[0])):
+        return bool(_measured_columns(rows[1:20]))
     cells = _filled([rows[0][at] for at in _measured_columns(rows[1:20]) if at < len(rows[0])])
     words = [cell for cell in cells if cell.lower() not in MISSING]
     return not any(map(looks_measured, words)) and (len(set(words)) > 1 or any(map(_UNIT.fullmatch, words)))

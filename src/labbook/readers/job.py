@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from labbook.errors import RefusedError
 from labbook.readers.reading import Headline, Options, Progress, SuggestedRules
 
 if TYPE_CHECKING:
@@ -70,6 +71,7 @@ class Job:
         self.remarks: list[str] = []
         self.headlines: list[Headline] = []
         self.rules: SuggestedRules | None = None
+        self._related: tuple[str, set[str]] | None = None
         self._scratch = scratch.absolute()
         self._types = {name.lower(): kind for name, kind in existing.items()}
         self._spellings = {name.lower(): name for name in existing}
@@ -91,6 +93,22 @@ class Job:
 
     def wants_text(self, name: str) -> bool:
         return name.lower() in self._text or name.lower() == "_row"
+
+    def check_belongs(self, file: str, columns: Collection[str]) -> None:
+        """A configuration or a summary that lies beside the results must not become a trial."""
+        names = {name.strip().lower() for name in columns} - {""}
+        first, known = self._related = self._related or (file, set())
+        if (
+            known
+            and names
+            and 2 * len(names & known) <= min(len(names), len(known))
+            and not self.options.all_rows
+        ):
+            raise RefusedError(
+                f"{file} has few columns in common with {first}, so it may not hold the same kind of rows. "
+                "Name only the files of results, or add --all-rows if they all are."
+            )
+        known |= names
 
     def report(self, doing: str, done: float | None = None) -> None:
         if self.progress:

@@ -21,30 +21,37 @@ from labbook.readers.json_text import (
     mapped,
     numbered_records,
 )
-from labbook.readers.records import Record, Spool, too_long
+from labbook.readers.records import Record, Spool, rows_of_columns, too_long
 
 _DECODER = msgspec.json.Decoder(dict)
 _ROW_FIELDS = ("rows", "records", "results", "data", "samples", "items", "runs", "trials", "examples")
+_END_ROWS = 1000
 _PADDED_DECIMAL = re.compile(r"-?\d+\.\d+0")
 
 
 def spool_json(job: Job, spool: Spool, file: File) -> None:
+    spool.recent_fields.clear()
     if is_json_lines(file):
         _spool_lines(job, spool, file)
     else:
         _spool_document(job, spool, file)
+    job.check_belongs(file.name, spool.recent_fields)
 
 
 def _spool_lines(job: Job, spool: Spool, file: File) -> None:
     label, done = f"{file.name} line", 0
-    chunks = blocks(file)
+    chunks = blocks(file, job.options.skip_lines)
     opening: list[bytes] = []
     for _, lines in chunks:
         opening += lines
         if len(opening) > 3:
             break
-    start = _after_canary(job, file, opening)
+    start = 0 if job.options.all_rows else _after_canary(job, file, opening)
+    ends: list[Record] = []
     for first, lines in chain([(start + 1, opening[start:])], chunks):
+        if start and (canary := opening[start - 1]) in lines:
+            # Files that were joined with `cat` have it again.
+            lines = [b"" if line == canary else line for line in lines]
         text: bytes | None
         try:
             rows, text = list(map(_DECODER.decode, lines)), b"\n".join([*lines, b""])
@@ -58,6 +65,17 @@ def _spool_lines(job: Job, spool: Spool, file: File) -> None:
         spool.add(rows, None if _respell_keys(job, file, rows, lines) else text)
         done += sum(map(len, lines)) + len(lines)
         job.report(f"Reading {file.name}", min(1, done / file.size))
+        ends = ends[:_END_ROWS] + rows[-_END_ROWS:] if rows else ends
+    if (
+        len(ends) > 2
+        and not job.options.all_rows
+        and ends[-1].keys().isdisjoint(chain.from_iterable(ends[:-1]))
+    ):
+        place = spool.places.locate(spool.places.rows - 1)
+        raise RefusedError(
+            f"{place} shares no field with the rows above it, and looks like a summary, not a trial. "
+            f"Leave it out with --skip-line {place.rpartition(' ')[2]}, or add --all-rows if it is data."
+        )
 
 
 def _after_canary(job: Job, file: File, lines: Sequence[bytes]) -> int:
@@ -126,7 +144,12 @@ def _spool_records(
             as_record(value, f"{file.name} record {number}")
     if texts:
         _respell_keys(job, file, values, texts)
-    if start == 0 and len(values) > 1 and values[0].keys().isdisjoint(chain.from_iterable(values[1:])):
+    if (
+        start == 0
+        and len(values) > 1
+        and not job.options.all_rows
+        and values[0].keys().isdisjoint(chain.from_iterable(values[1:]))
+    ):
         remark = f"{file.name} record 1 shares no field with the rows, and is kept as a note."
         _keep_note(job, values[0], remark)
         start, values = 1, values[1:]
@@ -156,8 +179,8 @@ def _rows_of(job: Job, file: File, document: Any) -> list[Any]:
                 job, document, f"{file.name}: read the rows under {named[0]}; the rest is kept as a note."
             )
         return rows
-    if len(document) > 1 and (table := _keyed_rows(list(document.items()))):
-        job.remarks.append(f"{file.name} is an object of objects, read as {len(table):,} rows.")
+    if len(document) > 1 and (table := rows_of_columns(document) or _keyed_rows(list(document.items()))):
+        job.remarks.append(f"{file.name} is an object of lists or of objects, read as {len(table):,} rows.")
         return table
     if lists:
         job.remarks.append(

@@ -4,7 +4,7 @@ import codecs
 import json
 import mmap
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -63,7 +63,7 @@ def decode_leniently(data: bytes, name: str, line: int = 1, spelled: bool = Fals
     return values
 
 
-def blocks(file: File) -> Iterator[tuple[int, list[bytes]]]:
+def blocks(file: File, skipped: Collection[int] = ()) -> Iterator[tuple[int, list[bytes]]]:
     """The file's lines, a block at a time, with the number of the block's first."""
     with file.path.open("rb") as stream:
         number = 1
@@ -75,6 +75,9 @@ def blocks(file: File) -> Iterator[tuple[int, list[bytes]]]:
                     raise too_long(f"{file.name} line {last_line}")
             # Unlike str.splitlines, this does not break at U+2028.
             lines = (block.removeprefix(codecs.BOM_UTF8) if number == 1 else block).splitlines()
+            for line in skipped:
+                if 0 <= line - number < len(lines):
+                    lines[line - number] = b""
             yield number, lines
             number += len(lines)
 

@@ -14,6 +14,7 @@ from labbook.readers.reading import RESERVED_NAMES
 
 LABEL_BYTES = 200
 """Text up to this long is something to group or join by. Longer text is a transcript, and is never touched."""
+_MANY_COLUMNS = 100
 _SMALL_INPUT_BYTES = 4_000_000
 
 
@@ -23,7 +24,8 @@ def files_sql(paths: Iterable[Path]) -> str:
 
 
 def parquet_sql(paths: Iterable[Path]) -> str:
-    return f"read_parquet({files_sql(paths)}, hive_partitioning = false)"
+    """Most writers leave NaN out of their statistics, and DuckDB would conclude from them that there is none."""
+    return f"read_parquet({files_sql(paths)}, hive_partitioning = false, can_have_nan = true)"
 
 
 def composed_sql(text: str) -> str:
@@ -48,8 +50,23 @@ def write_piece(
     _check_names(job, name, columns)
     columns = [*columns, *job.constants]
     select = ", ".join(f"{column.sql} AS {identifier(job.spelling(column.name))}" for column in columns)
-    parts = write_parts(job, name, f"SELECT {select} FROM {source}", size)
+    with _planning_for(job, len(columns)):
+        parts = write_parts(job, name, f"SELECT {select} FROM {source}", size)
     return Piece(parts, {job.spelling(column.name): column.type for column in columns}, locate)
+
+
+@contextmanager
+def _planning_for(job: Job, columns: int) -> Iterator[None]:
+    """DuckDB's search for repeated expressions takes time by the square of the number of columns."""
+    if columns < _MANY_COLUMNS:
+        yield
+        return
+    ((disabled,),) = job.connection.execute("SELECT current_setting('disabled_optimizers')").fetchall()
+    job.connection.execute("SET disabled_optimizers = 'common_subexpressions'")
+    try:
+        yield
+    finally:
+        job.connection.execute(f"SET disabled_optimizers = {literal(disabled)}")
 
 
 def _check_names(job: Job, where: str, columns: Sequence[Column]) -> None:

@@ -37,7 +37,7 @@ class Options(Struct, frozen=True, kw_only=True):
     header_line: int | None = None
     skip_lines: tuple[int, ...] = ()
     all_rows: bool = False
-    """A row that looks like units or totals is data."""
+    """A row or file that looks like units, totals, a canary or a summary is data."""
     sheet: str | None = None
     records: str | None = None
     """The field of a JSON object that holds the rows."""

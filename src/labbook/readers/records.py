@@ -46,6 +46,8 @@ class Spool:
     def __init__(self, job: Job, declared: Mapping[str, str]) -> None:
         """`declared` are columns whose type is known, and whose values are stored exactly as they come."""
         self.places = Places()
+        self.recent_fields: set[str] = set()
+        """The fields seen since this was last cleared."""
         self._job = job
         self._declared = declared
         self._columns = {name: RecordColumn(job, name) for name in declared}
@@ -66,6 +68,7 @@ class Spool:
         if any([self._column_name(name) != name for name in names]):  # noqa: C419 (every name must be noted)
             rows, lines = [self._renamed(row, at) for at, row in enumerate(rows, self._rows)], None
             names = dict.fromkeys(chain.from_iterable(rows))
+        self.recent_fields.update(names)
         shapes = Shapes()
         for name in (name for name in names if name not in self._declared):
             values = [row.get(name) for row in rows]
@@ -148,6 +151,14 @@ class Spool:
         with repeated.open("rb") as lines, self._path.open("wb") as copy:
             copy.writelines(self._encode([json.loads(line)], convert=True) for line in lines)
         repeated.unlink()
+
+
+def rows_of_columns(columns: Mapping[Any, Any]) -> list[Record] | None:
+    """The rows of {"model": ["a", "b"], "score": [1, 0]}, if that is its shape."""
+    lengths = {len(values) if isinstance(values, list) else 0 for values in columns.values()}
+    if len(lengths) != 1 or lengths.pop() < 2:
+        return None
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def too_long(where: str) -> RefusedError:

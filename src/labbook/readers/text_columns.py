@@ -12,6 +12,8 @@ from labbook.readers.job import Job, quoted
 from labbook.readers.parts import LABEL_BYTES, composed_sql
 
 _NUMBER_LIKE = re.compile(r"[-+\u2212$\u20ac\u00a3]?\d+(?:[., \u00a0\u202f]\d+)* ?%?")
+_DATE_NAME = re.compile(r"(?:^|[ _])(?:date|day|at|on|timestamp)(?:$|[ _])", re.IGNORECASE)
+_SERIAL_DATE = Form("DOUBLE", r"[34]\d{4}(?:\.\d+)?")
 _ZERO_PADDED = re.compile(r"0\d+")
 _DATE_LIKE = re.compile(r"\d\d?[/.-]\d\d?[/.-]\d\d(?:\d\d)?(?: .*)?|\d{4}-\d\d-\d\d(?:[T ]\d.*)?")
 
@@ -79,6 +81,8 @@ class TextColumn:
             yield from self._check_text(place_of)
         elif self.form.type != "VARCHAR" and (marks := [c for c in self.cells if c.lower() in forms.MISSING]):
             yield f"Column {self.name}: {', '.join(map(quoted, marks))} read as missing."
+        if self.form.type in NUMBERS and _DATE_NAME.search(self.name) and _SERIAL_DATE.fits_all(self.cells):
+            yield f"Column {self.name} is read as numbers, but may hold a spreadsheet's serial numbers for dates."
         if self.form in (forms.DECIMAL_COMMA, forms.GROUPED, *forms.DAY_FIRST, *forms.MONTH_FIRST):
             example = max(self.values(), key=len)
             spelling = (
@@ -162,18 +166,17 @@ def decimal_mark(job: Job, where: str, columns: Collection[TextColumn], delimite
     points = [c for c in marked if c.holds(forms.GROUPED)]
     only_commas = [c for c in commas if c not in points and any("," in cell for cell in c.cells)]
     only_points = [c for c in points if c not in commas]
+    either = [(c.name, cell) for c in commas if c in points for cell in c.cells if "," in cell or "." in cell]
     # Outside a semicolon file, "1,2" is as likely a list as a number.
-    if only_commas and (delimiter == ";" or any(c.stored in NUMBERS for c in only_commas)):
+    if only_commas and delimiter == ";":
         return ","
-    if any("," in cell and "." in cell for column in only_points for cell in column.cells):
+    if not only_commas and any("," in cell and "." in cell for c in only_points for cell in c.cells):
         return "."
-    if delimiter == ";":
-        if only_points:
-            return "."
-        for column in commas:
-            for cell in (cell for cell in column.cells if "," in cell or "." in cell):
-                raise RefusedError(
-                    f"{where}: {quoted(cell)} in column {column.name} is ambiguous, as its mark may separate "
-                    "decimals or thousands. Name the decimal mark with --decimal , or --decimal ."
-                )
-    return None
+    if either and (only_commas or (delimiter == ";" and not only_points)):
+        raise RefusedError(
+            f"{where}: {quoted(either[0][1])} in column {either[0][0]} is ambiguous, as its mark may separate "
+            "decimals or thousands. Name the decimal mark with --decimal , or --decimal ."
+        )
+    if any(column.stored in NUMBERS for column in only_commas):
+        return ","
+    return "." if delimiter == ";" and only_points else None

@@ -36,6 +36,8 @@ class TextTable(Protocol):
 
 def read_text_tables(job: Job, tables: Sequence[TextTable], name: str) -> Piece:
     grids = [table.grid() for table in tables]
+    for table, grid in zip(tables, grids, strict=True):
+        job.check_belongs(table.name, grid.header.names)
     try:
         piece = _Scan(job, name, tables, grids).write()
     except duckdb.InvalidInputException:

@@ -39,13 +39,17 @@ _UNKNOWN_SIZE = 1 << 40
 
 
 def read_parquet(job: Job, file: File) -> Piece:
-    return _read(job, file.name, parquet_sql([file.path]), file.size * 4, f"{file.name} row")
+    piece = _read(job, file.name, parquet_sql([file.path]), file.size * 4, f"{file.name} row")
+    job.check_belongs(file.name, list(piece.columns)[: len(piece.columns) - len(job.constants)])
+    return piece
 
 
 def read_frame(job: Job, frame: Any) -> Piece:
     library = type(frame).__module__.partition(".")[0]
-    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):
+    if hasattr(type(frame), "collect"):
         frame = frame.collect()
+    if hasattr(type(frame), "to_frame"):
+        frame = frame.to_frame()
     if library == "polars" and hasattr(frame, "write_parquet"):
         # DuckDB refuses the Arrow form that polars gives a column of nulls.
         frame.write_parquet(path := job.new_path(), compression="uncompressed")

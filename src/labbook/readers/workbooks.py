@@ -33,7 +33,7 @@ class Workbook:
                 sheet = self._choose_sheet(CalamineWorkbook.from_filelike(stream))
         except CalamineError as error:
             raise RefusedError(f"{self.name} is damaged ({error}). Save it again, or as CSV.") from None
-        return grids.tidy(self._job, f"{self.name} row", _lines(sheet))
+        return grids.tidy(self._job, f"{self.name} row", _lines(sheet, self._job.options.decimal or "."))
 
     tidy = grid
 
@@ -67,9 +67,9 @@ class Workbook:
         if wanted := self._job.options.sheet:
             if wanted not in book.sheet_names:
                 raise RefusedError(f"{self.name} has no sheet {wanted}. It has {listed(book.sheet_names)}.")
-            return book.get_sheet_by_name(wanted)
+            return book.get_sheet_by_name(wanted, load_merged_cells=True)
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=True)
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
@@ -93,13 +93,26 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * int(26**place) for place, letter in enumerate(reversed(letters)))
 
 
-def _lines(sheet: CalamineSheet) -> Iterator[Line]:
-    first_row = sheet.start[0] + 1 if sheet.start else 1
-    for number, cells in enumerate(sheet.to_python(), first_row):
-        yield number, [cell if isinstance(cell, str) else _spell(cell) for cell in cells]
+def _lines(sheet: CalamineSheet, decimal: str) -> Iterator[Line]:
+    top, left = sheet.start or (0, 0)
+    rows = sheet.to_python()
+    # A label that is merged down over several rows belongs to each of them.
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if first >= top and 0 <= column - left < sheet.width:
+            merged = rows[first - top : last - top + 1]
+            for cells in merged if merged and isinstance(merged[0][column - left], str) else ():
+                cells[column - left] = cells[column - left] or merged[0][column - left]
+    for number, cells in enumerate(rows, top + 1):
+        yield number, [cell if isinstance(cell, str) else _spell(cell, decimal) for cell in cells]
 
 
-def _spell(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 10**EXACT_DIGITS:
-        return str(int(cell))
-    return str(cell.total_seconds() if isinstance(cell, datetime.timedelta) else cell)
+def _spell(cell: object, decimal: str) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    if not isinstance(cell, float):
+        return str(cell)
+    return (
+        str(int(cell))
+        if cell.is_integer() and abs(cell) < 10**EXACT_DIGITS
+        else str(cell).replace(".", decimal)
+    )
