@@ -130,7 +130,7 @@ def widest(kinds: Iterable[Type]) -> Type:
 
 
 def can_be_fields(names: Mapping[str, object]) -> bool:
-    distinct = {name.lower() for name in names if name and "\0" not in name}
+    distinct = {name.lower() for name in names if name and name.isprintable()}
     return 0 < len(names) == len(distinct) <= MOST_FIELDS
 
 

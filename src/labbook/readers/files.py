@@ -36,6 +36,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 _BINARY_SUFFIXES = (".parquet", ".pq", ".xlsx", ".xlsm", ".eval")
 _SUFFIXES = (*_JSON_SUFFIXES, *_TABLE_SUFFIXES, *_BINARY_SUFFIXES)
+_HIDDEN = (".", "~$", "__MACOSX")
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _UNREADABLE = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as .xlsx or CSV",
@@ -145,6 +146,13 @@ def find(job: Job, given: str) -> Iterator[tuple[Path, bool]]:
             yield match, False
 
 
+def is_result_file(relative: Path) -> bool:
+    """Whether reading a folder takes the file at this path inside it."""
+    return _plain_suffix(relative.name) in _SUFFIXES and not any(
+        p.startswith(_HIDDEN) for p in relative.parts
+    )
+
+
 def _result_files(job: Job, folder: Path) -> list[Path]:
     def fail(error: OSError) -> None:
         raise error
@@ -152,8 +160,8 @@ def _result_files(job: Job, folder: Path) -> list[Path]:
     found: list[Path] = []
     others: list[str] = []
     for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        for name in sorted(name for name in names if not name.startswith((".", "~$"))):
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
+        for name in sorted(name for name in names if not name.startswith(_HIDDEN)):
             if _plain_suffix(name) in _SUFFIXES:
                 found.append(Path(parent, name))
             else:

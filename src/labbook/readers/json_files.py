@@ -49,7 +49,7 @@ def _spool_lines(job: Job, spool: Spool, file: File) -> None:
     start = 0 if job.options.all_rows else _after_canary(job, file, opening)
     ends: list[Record] = []
     for first, lines in chain([(start + 1, opening[start:])], chunks):
-        if start and (canary := opening[start - 1]) in lines:
+        if start and b"canary" in (canary := opening[start - 1]).lower() and canary in lines:
             # Files that were joined with `cat` have it again.
             lines = [b"" if line == canary else line for line in lines]
         text: bytes | None
@@ -83,11 +83,14 @@ def _after_canary(job: Job, file: File, lines: Sequence[bytes]) -> int:
     records = numbered_records(file.name, 1, lines)
     number, first = next(records, (0, {}))
     fields, others = {name.lower() for name in first}, 0
+    is_named = "canary" in str(first).lower()
     for _, row in records:
+        if is_named and row == first:
+            continue
         if not fields.isdisjoint(name.lower() for name in row):
             return 0
         others += 1
-    if not others and not any("canary" in name for name in fields if len(fields) == 1):
+    if not fields or not (others or (is_named and len(fields) == 1)):
         return 0
     _keep_note(job, first, f"{file.name} line {number} shares no field with the rows, and is kept as a note.")
     return number

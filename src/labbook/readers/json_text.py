@@ -18,6 +18,8 @@ from labbook.readers.records import Record, too_deep, too_long
 
 _T = TypeVar("_T")
 _NOT_DATA = re.compile(rb"\s*(?:```\w*|//.*)?\s*")
+_SURROGATES = re.compile(r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F]\w\w))")
+"""Group 1 is half of a character, as at the end of an answer that was cut off."""
 _SPACE = re.compile(r"\s*")
 
 
@@ -41,7 +43,7 @@ def decode_leniently(data: bytes, name: str, line: int = 1, spelled: bool = Fals
     decoder = json.JSONDecoder(parse_constant=_constant, parse_float=Spelled if spelled else None)
     values, end = [], 0
     try:
-        text = data.decode("utf-8-sig")
+        text = _SURROGATES.sub(lambda found: r"\ufffd" if found[1] else found[0], data.decode("utf-8-sig"))
         while (space := _SPACE.match(text, end)) and space.end() < len(text):
             value, end = decoder.raw_decode(text, space.end())
             values.append(value)

@@ -3,8 +3,8 @@
 A samples file has a line for each document and filter. Only the results file names the model.
 """
 
-import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -47,7 +47,7 @@ class _Line(Struct):
     doc_id: int | str
     doc: Any = None
     target: Any = None
-    arguments: Any = None
+    arguments: dict[str, Any] | list[Any] | None = None
     resps: list[Any] = []
     filtered_resps: Any = None
     filter: str | None = None
@@ -163,7 +163,7 @@ def _log(job: Job, file: File, task: str | None, run: _Results) -> Log:
         graded[filter_name] = {"filtered_resps": line.filtered_resps, **metrics}
         lines_by_filter[filter_name] += 1
         scores.setdefault(item, {}).update(
-            (_name(metric, filter_name), float(value) if abs(value) < math.inf else None)
+            (_name(metric, filter_name), float(value) if abs(value) <= sys.float_info.max else None)
             for metric, value in metrics.items()
             if isinstance(value, int | float)
         )

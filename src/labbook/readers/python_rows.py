@@ -23,11 +23,11 @@ def read_dicts(job: Job, rows: Iterable[Any]) -> Piece:
         while chunk := list(islice(rows, _CHUNK_ROWS)):
             first = spool.places.rows + 1
             spool.places.add("row", first, len(chunk))
-            spool.add([_plain(row, number) for number, row in enumerate(chunk, first)])
+            spool.add([plain_row(row, number) for number, row in enumerate(chunk, first)])
         return spool.write("the rows")
 
 
-def _plain(row: Any, number: int) -> dict[str, Any]:
+def plain_row(row: Any, number: int) -> dict[str, Any]:
     try:
         plain = builtin(row._asdict() if hasattr(row, "_asdict") else row)
     except RecursionError:

@@ -106,7 +106,6 @@ class Spool:
         try:
             lines = _ENCODER.encode_lines(_encodable(rows) if convert else rows)
         except UnicodeEncodeError:
-            self._job.remarks.append("Half of a character (a lone surrogate) was stored as U+FFFD.")
             lines = _ENCODER.encode_lines(_encodable(rows))
         if len(lines) > limits.ROW_BYTES and max(map(len, lines.split(b"\n"))) > limits.ROW_BYTES:
             raise too_long(f"A row in or after {self.places.locate(self._rows)}")
@@ -174,7 +173,7 @@ def _encodable(value: Any) -> Any:
         case str():
             return _SURROGATE.sub("\ufffd", value)
         case dict():
-            return {name: _encodable(inner) for name, inner in value.items()}
+            return {_encodable(name): _encodable(inner) for name, inner in value.items()}
         case list() | tuple():
             return [_encodable(inner) for inner in value]
         case Decimal() | datetime.timedelta():

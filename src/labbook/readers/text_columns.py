@@ -172,6 +172,8 @@ def decimal_mark(job: Job, where: str, columns: Collection[TextColumn], delimite
         return ","
     if not only_commas and any("," in cell and "." in cell for c in only_points for cell in c.cells):
         return "."
+    if only_commas:
+        either = [(name, cell) for name, cell in either if "." in cell]
     if either and (only_commas or (delimiter == ";" and not only_points)):
         raise RefusedError(
             f"{where}: {quoted(either[0][1])} in column {either[0][0]} is ambiguous, as its mark may separate "
