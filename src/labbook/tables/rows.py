@@ -1,0 +1,159 @@
+"""A table's rows as SQL: overlays first, then the invalid-when rule and invalidations, then the key."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import TypeVar
+
+from labbook import engine
+from labbook.engine.catalog import TableSource
+from labbook.engine.quoting import identifier
+from labbook.ledger.effects import Batch, Regrade
+from labbook.tables.log import Act
+from labbook.tables.patches import Cells, Patch
+from labbook.tables.scans import PLACE_COLUMNS, ROW_ID, Scanner, Segment, aliased, listed, sql, typed, union
+from labbook.tables.stored import Columns
+from labbook.tables.table import Table, spelled
+
+Stored = TypeVar("Stored", Batch, Regrade)
+_UNCORRECTED = "false AS _lb_invalidated, NULL::VARCHAR AS _lb_regraded_by"
+
+
+class Rows:
+    """Its SQL reads cache files, so make one for each job. It does not ask whether the table is contested."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.columns = table.columns_for_rules
+        self.scanner = Scanner(table)
+        self.patch = Patch(table, self.scanner)
+        self.may_have_invalid = bool(table.rules.invalid_when or self.patch.invalidations)
+
+    @cached_property
+    def segments(self) -> list[Segment]:
+        return self.scanner.segments([act for act in self.table.log.batches if act.counts], self.columns)
+
+    @cached_property
+    def recorded(self) -> str:
+        """The rows in force as they were recorded, without their corrections."""
+        return union([rows for _, rows in self._runs()])
+
+    @cached_property
+    def graded(self) -> str:
+        """The rows in force as corrected, with `_valid`, `_lb_invalidated` and `_lb_regraded_by`."""
+        return self.judged(union([self.corrected(rows, touched) for touched, rows in self._runs()]))
+
+    def corrected(self, rows: str, touched: bool = True) -> str:
+        if not (touched and self.patch.corrected_files):
+            return f"SELECT *, {_UNCORRECTED} FROM ({rows})"
+        values = self.patch.cells.applied(self.columns)
+        return sql("corrected", values=values, places=PLACE_COLUMNS, rows=rows, patch=self.patch.corrections)
+
+    def judged(self, corrected: str) -> str:
+        if not self.may_have_invalid:
+            return f"SELECT *, true AS _valid FROM ({corrected})"
+        breaks_rule = invalid_sql(self.table, self.columns)
+        return f"SELECT *, NOT (_lb_invalidated OR {breaks_rule}) AS _valid FROM ({corrected})"
+
+    @cached_property
+    def trials(self) -> str:
+        """`graded` without the invalid trials that have been run again."""
+        if not (self.table.key and self.may_have_invalid):
+            return self.graded
+        return sql("trials", graded=self.graded, key=listed(self.table.key), no_key=self.lacks_key)
+
+    @property
+    def lacks_key(self) -> str:
+        return " OR ".join(f"{identifier(name)} IS NULL" for name in self.table.key)
+
+    def for_queries(self, trials: str) -> str:
+        shown = listed(self.table.columns)
+        return f"SELECT {shown}, {ROW_ID} AS _row, _entry, _valid, _exhaustive FROM ({trials})"
+
+    def source(self) -> TableSource:
+        table, rules = self.table, self.table.rules
+        return TableSource(
+            name=table.name,
+            columns=table.columns,
+            trials=self.for_queries(self.trials),
+            history=self._history(),
+            key=table.key,
+            outcome=rules.outcome and spelled(rules.outcome, table.columns),
+            unit=rules.unit and spelled(rules.unit, table.columns),
+            may_have_invalid=self.may_have_invalid,
+            may_be_exhaustive=bool(table.exhaustive_files),
+        )
+
+    def _runs(self) -> list[tuple[bool, str]]:
+        """Neighbouring segments that need the same joins, and whether a correction may touch them."""
+        patch, file_of = self.patch, self.table.log.file_of
+
+        def joins(segment: Segment) -> tuple[bool, bool]:
+            entries = [act.entry for act in segment.batches]
+            return (
+                not patch.corrected_files.isdisjoint(map(file_of, entries)),
+                not patch.thinned_entries.isdisjoint(entries),
+            )
+
+        runs = []
+        for (touched, thinned), segments in groupby(self.segments, key=joins):
+            rows = union([segment.sql for segment in segments])
+            if thinned:
+                rows = f"SELECT * FROM ({rows}) ANTI JOIN {patch.retired} USING (_batch, _ordinal)"
+            runs.append((touched, rows))
+        return runs
+
+    def _history(self) -> str:
+        table, patch = self.table, self.patch
+        ever = {
+            **table.columns_ever,
+            **{n: k for n, k in table.columns.items() if n not in table.columns_ever},
+        }
+
+        def versions(rows: str, status: str, entry: str = "_entry", stored: Columns = self.columns) -> str:
+            values = aliased(typed(stored, ever, by_position=False))
+            return f"SELECT {values}, {ROW_ID} AS _row, {status} AS _status, {entry} AS _entry FROM ({rows})"
+
+        grader = "coalesce(_lb_regraded_by, _entry)"
+        selects = [versions(self.trials, "if(_valid, 'valid', 'invalid')", grader)]
+        if self.trials is not self.graded:
+            settled = sql("settled", graded=self.graded, trials=self.trials)
+            selects.append(versions(settled, "'settled'", grader))
+        if patch.retirements:
+            stored = union([segment.sql for segment in self.segments])
+            retired = f"SELECT * FROM ({stored}) SEMI JOIN {patch.retired} USING (_batch, _ordinal)"
+            selects.append(versions(retired, "'retired'"))
+        if withdrawn := self._readable([act for act in table.log.batches if not act.counts]):
+            selects.append(versions(self.scanner.scan(withdrawn, ever), "'withdrawn'", stored=ever))
+        if regrades := self._readable(table.log.regrades):
+            cells = Cells(table, regrades, ever)
+            values = aliased(typed(self.columns, ever, by_position=False))
+            earlier = sql(
+                "earlier_grades",
+                recorded=f"SELECT {values}, {PLACE_COLUMNS} FROM ({self.recorded})",
+                writes=cells.writes(),
+                cells=", ".join(sql("cell_so_far", field=field) for field in cells.fields.values()),
+                columns=listed(ever),
+                values=cells.applied(ever),
+            )
+            selects.append(versions(earlier, "_status", stored=ever))
+        return union(selects)
+
+    def _readable(self, acts: Sequence[Act[Stored]]) -> list[Act[Stored]]:
+        """A withdrawn entry whose objects were redacted drops out of the history."""
+        current = self.table.objects.current
+        return [act for act in acts if act.counts or all(map(current, _needed(act.effect)))]
+
+
+def _needed(effect: Batch | Regrade) -> tuple[str, ...]:
+    return (effect.schema, *effect.parts) if isinstance(effect, Batch) else effect.objects()
+
+
+def invalid_sql(table: Table, columns: Columns, condition: str | None = None) -> str:
+    """Where a condition, by default the table's invalid-when rule, is true of a row."""
+    if not (text := condition or table.rules.invalid_when):
+        return "false"
+    store, question = table.store, ("condition", text, tuple(columns.items()))
+    if question not in store.memory:
+        store.memory[question] = store.answer(question, str, lambda: engine.row_condition(text, columns))
+    return f"({store.memory[question]})"

@@ -1,0 +1,71 @@
+"""Rules as users give them, checked against a table's columns."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from msgspec.structs import replace
+
+from labbook import engine
+from labbook.errors import RefusedError
+from labbook.tables.rows import invalid_sql
+from labbook.tables.stored import Columns, TableRules
+from labbook.tables.table import Table, spelled
+
+Names = str | Sequence[str]
+
+
+class RuleOptions(TypedDict, total=False):
+    """None leaves a rule as it is, and an empty one removes it."""
+
+    key: Names | None
+    outcome: str | None
+    invalid_when: str | None
+    unit: str | None
+
+
+def column_names(given: Names) -> tuple[str, ...]:
+    """From a list, or from "a,b"."""
+    names = (name.strip() for name in given.split(",")) if isinstance(given, str) else map(str, given)
+    return tuple({name.lower(): name for name in names if name}.values())
+
+
+def changed(rules: TableRules, given: RuleOptions) -> TableRules:
+    if (key := given.get("key")) is not None:
+        rules = replace(rules, key=column_names(key))
+    for name in ("outcome", "invalid_when", "unit"):
+        if (value := given.get(name)) is not None:
+            if not isinstance(value, str):
+                raise RefusedError(f"{name} must be text, not {value!r}.")
+            rules = replace(rules, **{name: value.strip() or None})
+    return rules
+
+
+def same_rules(one: TableRules, other: TableRules) -> bool:
+    """Whatever the case of names, the order of the key and the layout of the condition."""
+
+    def names(rules: TableRules) -> object:
+        return sorted(map(str.lower, rules.key)), (rules.outcome or "").lower(), (rules.unit or "").lower()
+
+    if names(one) != names(other) or bool(one.invalid_when) != bool(other.invalid_when):
+        return False
+    first, second = one.invalid_when or "", other.invalid_when or ""
+    return first == second or engine.fingerprint(first) == engine.fingerprint(second)
+
+
+def checked(table: Table, rules: TableRules, columns: Columns) -> TableRules:
+    """The rules with each column spelled as the table does."""
+    if rules.invalid_when:
+        invalid_sql(table, columns, rules.invalid_when)
+    return replace(
+        rules,
+        key=tuple(known_column("--key", name, columns) for name in rules.key),
+        outcome=rules.outcome and known_column("--outcome", rules.outcome, columns),
+        unit=rules.unit and known_column("--unit", rules.unit, columns),
+    )
+
+
+def known_column(option: str, name: str, columns: Columns) -> str:
+    if found := spelled(name, columns):
+        return found
+    shown = ", ".join(list(columns)[:40]) + ", ..." * (len(columns) > 40)
+    raise RefusedError(f"{option} {name} names no column. There are: {shown}.")

@@ -1,0 +1,1 @@
+SELECT COLUMNS(*)::VARCHAR FROM (SELECT {names} FROM ({trials}) WHERE NOT _valid ORDER BY ALL LIMIT {limit})

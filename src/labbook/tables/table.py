@@ -1,0 +1,152 @@
+"""One table's rules and columns as they stand. Nothing here reads a row."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+from labbook.errors import RefusedError
+from labbook.ledger.effects import Regrade
+from labbook.ledger.objects import Objects, RedactedError
+from labbook.readers import NULL_TYPE, combine_columns
+from labbook.readers.column_types import parse, render
+from labbook.state import State
+from labbook.tables.log import Act, TableLog
+from labbook.tables.store import TableStore, digest_of
+from labbook.tables.stored import Columns, Regrading, Schema, TableRules
+
+T = TypeVar("T")
+
+
+class Table:
+    def __init__(self, log: TableLog, state: State, objects: Objects, store: TableStore) -> None:
+        self.name = log.name
+        self.log = log
+        self.state = state
+        self.objects = objects
+        self.store = store
+
+    @cached_property
+    def digest(self) -> str:
+        acts = list(self.log.acts())
+        # An entry's id covers its effects and its ancestry, so only standings and redactions are left to add.
+        return digest_of(
+            (self.name, [(act.entry, act.standing) for act in acts], self.redactions(acts)),
+        )
+
+    def redactions(self, acts: Iterable[Act[object]]) -> list[tuple[str, str | None]]:
+        objects = self.objects
+        if not objects.tombstones:
+            return []
+        named = (name for act in acts for name in act.effect.objects())  # type: ignore[attr-defined]
+        return [(name, objects.current(name)) for name in named if name in objects.tombstones]
+
+    def load(self, name: str | None, type: type[T]) -> T:
+        key = (self.objects.current(name or ""), type)
+        if key not in self.store.memory:
+            self.store.memory[key] = self.objects.load(name, type)
+        loaded: T = self.store.memory[key]
+        return loaded
+
+    def load_unless_redacted(self, name: str | None, type: type[T]) -> T | None:
+        return self.load(name, type) if name and self.objects.current(name) else None
+
+    @cached_property
+    def rival_rules(self) -> dict[TableRules, str]:
+        """The newest versions, each with an entry that states it. More than one is a contest."""
+        acts = {act.entry: act.effect for act in self.log.rules}
+        return {self.load(acts[entry].details, TableRules): entry for entry in self.state.graph.latest(acts)}
+
+    @cached_property
+    def rules(self) -> TableRules:
+        return next(reversed(self.rival_rules), TableRules())
+
+    def schema(self, name: str) -> Columns:
+        return _checked(self.load(name, Schema).columns)
+
+    def regraded_columns(self, regrade: Act[Regrade]) -> Columns:
+        return _checked(self.load(regrade.effect.details, Regrading).columns)
+
+    def contributions(self, counting: bool) -> list[tuple[str, Columns]]:
+        """Entries with the columns that they bring, among effects that count or among those that do not."""
+        found = []
+        # What was withdrawn can be done without, and withdrawing is the way past a redacted object.
+        with_redacted = suppress() if counting else suppress(RedactedError)
+        for (schema, counts), entry in self.log.schemas.items():
+            if counts == counting:
+                with with_redacted:
+                    found.append((entry, self.schema(schema)))
+        for act in self.log.regrades:
+            if act.counts == counting:
+                with with_redacted:
+                    found.append((act.entry, self.regraded_columns(act)))
+        return found
+
+    @cached_property
+    def columns_in_force(self) -> Columns:
+        """Raises RefusedError if types disagree."""
+        columns: Columns = {}
+        for _, added in self.contributions(counting=True):
+            columns = combine_columns(columns, added)
+        return columns
+
+    @cached_property
+    def columns_ever(self) -> Columns:
+        """With those of withdrawn entries. Where types disagree, the column is text."""
+        columns: Columns = {}
+        for _, added in (*self.contributions(counting=True), *self.contributions(counting=False)):
+            for name, kind in added.items():
+                name = spelled(name, columns) or name
+                try:
+                    columns |= combine_columns({name: columns.get(name, kind)}, {name: kind})
+                except RefusedError:
+                    columns[name] = "VARCHAR"
+        return columns
+
+    @cached_property
+    def columns_for_rules(self) -> Columns:
+        """A rule outlives the batch that brought its column, which is then empty."""
+        named = dict.fromkeys(filter(None, (*self.rules.key, self.rules.outcome, self.rules.unit)), NULL_TYPE)
+        return with_missing(with_missing(self.columns_in_force, self.columns_ever), named)
+
+    @cached_property
+    def columns(self) -> Columns:
+        """What a query sees. With every batch withdrawn, it sees no rows, and still the columns."""
+        rules, in_force = self.rules, self.columns_in_force
+        has_batches = any(counts for _, counts in self.log.schemas)
+        named = {name.lower() for name in (*rules.key, rules.outcome, rules.unit) if name}
+        return {
+            name: kind
+            for name, kind in self.columns_for_rules.items()
+            if name in in_force or name.lower() in named or not has_batches
+        }
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        return tuple(spelled(name, self.columns) or name for name in self.rules.key)
+
+    @cached_property
+    def exhaustive_files(self) -> set[str]:
+        """The newest record of a file says whether it is a whole population."""
+        newest = {
+            self.log.file_of(act.entry): act.effect.exhaustive for act in self.log.batches if act.counts
+        }
+        return {file for file, exhaustive in newest.items() if exhaustive}
+
+    def names(self, entries: Iterable[str]) -> list[str]:
+        return [self.state.name(entry) for entry in entries]
+
+
+def spelled(name: str, columns: Columns) -> str | None:
+    """The column's own spelling: SQL does not tell `Score` from `score`."""
+    return name if name in columns else next((c for c in columns if c.lower() == name.lower()), None)
+
+
+def with_missing(columns: Columns, others: Columns) -> Columns:
+    known = {name.lower() for name in columns}
+    return columns | {name: kind for name, kind in others.items() if name.lower() not in known}
+
+
+def _checked(columns: Columns) -> Columns:
+    """Types become SQL, and a stranger may have written them."""
+    return {name: render(parse(kind)) for name, kind in columns.items()}
