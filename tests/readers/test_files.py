@@ -129,6 +129,14 @@ def test_only_a_regrade_may_carry_row_ids(reads, refusal, saved):
     assert reads(path, row_ids=True).rows == [("12", True)]
 
 
+def test_very_many_columns_are_read_and_the_connection_is_left_as_it_was(reads, saved, connection):
+    settings = "SELECT name, value FROM duckdb_settings()"
+    before = connection.execute(settings).fetchall()
+    read = reads(saved(",".join(f"c{n}" for n in range(150)) + "\n" + ",".join(map(str, range(150)))))
+    assert read.rows == [tuple(range(150))]
+    assert connection.execute(settings).fetchall() == before
+
+
 def test_parts_stay_under_the_limit_and_in_order(reads, refusal, monkeypatch):
     monkeypatch.setattr(limits, "PART_BYTES", 300_000)
     noise = random.Random(0)

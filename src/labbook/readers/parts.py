@@ -1,10 +1,13 @@
 """Writes rows as Parquet parts that any git host takes."""
 
 import glob
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+import duckdb
 
 from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.errors import RefusedError
@@ -15,6 +18,7 @@ from labbook.readers.reading import RESERVED_NAMES
 LABEL_BYTES = 200
 """Text up to this long is something to group or join by. Longer text is a transcript, and is never touched."""
 _MANY_COLUMNS = 100
+_LARGE_INPUT_BYTES = 200_000_000
 _SMALL_INPUT_BYTES = 4_000_000
 
 
@@ -50,23 +54,23 @@ def write_piece(
     _check_names(job, name, columns)
     columns = [*columns, *job.constants]
     select = ", ".join(f"{column.sql} AS {identifier(job.spelling(column.name))}" for column in columns)
-    with _planning_for(job, len(columns)):
+    # DuckDB's search for repeated expressions takes time by the square of the number of columns.
+    with _setting(job, "disabled_optimizers", "common_subexpressions", when=len(columns) > _MANY_COLUMNS):
         parts = write_parts(job, name, f"SELECT {select} FROM {source}", size)
     return Piece(parts, {job.spelling(column.name): column.type for column in columns}, locate)
 
 
 @contextmanager
-def _planning_for(job: Job, columns: int) -> Iterator[None]:
-    """DuckDB's search for repeated expressions takes time by the square of the number of columns."""
-    if columns < _MANY_COLUMNS:
+def _setting(job: Job, name: str, value: str, when: bool) -> Iterator[None]:
+    if not when:
         yield
         return
-    ((disabled,),) = job.connection.execute("SELECT current_setting('disabled_optimizers')").fetchall()
-    job.connection.execute("SET disabled_optimizers = 'common_subexpressions'")
+    ((before,),) = job.connection.execute(f"SELECT current_setting({literal(name)})").fetchall()
+    job.connection.execute(f"SET {name} = {literal(value)}")
     try:
         yield
     finally:
-        job.connection.execute(f"SET disabled_optimizers = {literal(disabled)}")
+        job.connection.execute(f"SET {name} = {literal(before)}")
 
 
 def _check_names(job: Job, where: str, columns: Sequence[Column]) -> None:
@@ -98,16 +102,26 @@ def write_parts(job: Job, name: str, select: str, size: int) -> dict[Path, int]:
     if size <= _SMALL_INPUT_BYTES:
         written = [_write_part(job, select)]
     else:
+        with _reporting(job, f"Reading {name}"):
+            written = _write_many(job, select, size)
+    return dict(part for path, rows in written if rows for part in _within_limit(job, name, path, rows))
+
+
+def _write_many(job: Job, select: str, size: int) -> list[tuple[Path, int]]:
+    def write() -> list[tuple[Path, int]]:
         statement = packaged_sql(
             "labbook.readers", "write_parts", select=select, folder=literal(job.new_path())
         )
-        with _reporting(job, f"Reading {name}"):
-            files = job.connection.execute(statement).fetchall()
-        written = sorted(
-            ((Path(file), rows) for file, rows, *_ in files),
-            key=lambda part: int(part[0].stem.rpartition("_")[2]),
-        )
-    return dict(part for path, rows in written if rows for part in _within_limit(job, name, path, rows))
+        files = [(Path(file), rows) for file, rows, *_ in job.connection.execute(statement).fetchall()]
+        return sorted(files, key=lambda part: int(part[0].stem.rpartition("_")[2]))
+
+    # DuckDB reads wide rows faster than it compresses them, and would queue them in all the memory there is.
+    megabytes = max(1000, 200 * (os.cpu_count() or 1))
+    try:
+        with _setting(job, "memory_limit", f"{megabytes}MB", when=size > _LARGE_INPUT_BYTES):
+            return write()
+    except duckdb.OutOfMemoryException:
+        return write()
 
 
 def _write_part(job: Job, select: str) -> tuple[Path, int]:

@@ -35,7 +35,7 @@ _RENAMED = {
     "VARIANT": "JSON",
 }
 _ENUM = re.compile(r"ENUM\((?:'(?:[^']|'')*'(?:, )?)*\)")
-_UNKNOWN_SIZE = 1 << 40
+_UNKNOWN_SIZE = 100_000_000
 
 
 def read_parquet(job: Job, file: File) -> Piece:
