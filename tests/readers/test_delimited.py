@@ -140,6 +140,11 @@ def test_a_header_shorter_than_its_rows_is_not_taken_for_a_title(refusal, saved)
     assert "line 2 has 4 fields" in refusal(saved("model,task,grade\nr1,alder,sums,pass\nr2,elm,sums,fail\n"))
 
 
+def test_a_header_with_colons_or_an_unnamed_index_is_no_title(reads, saved):
+    assert reads(saved("Model:,Grade:\nalder,pass\nelm,fail\n")).reading.rows == 2
+    assert list(reads(saved(",score\n0,1\n1,0\n")).columns) == ["column_1", "score"]
+
+
 def test_a_row_that_starts_with_a_hash_is_data(reads, saved):
     assert reads(saved("name,score\n#1,1\nb,0\n# c,1\n")).column("name") == ["#1", "b", "# c"]
 

@@ -106,7 +106,7 @@ def _header_position(rows: Sequence[Line]) -> int:
             (len(filled) < width and 2 * len(filled) <= width and not unnamed_index)
             or (len(filled) == 1 and len(cells) < fields)
             or (cells[0].startswith("# ") and len(cells) != fields)
-            or filled[0].endswith(":")
+            or (filled[0].endswith(":") and not filled[-1].endswith(":"))
             or (len(filled) < width and at < gap and not unnamed_index)
         )
         if not is_title:
