@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -90,7 +90,7 @@ class Cache:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A folder for one job. It is here, and not in /tmp, so that `clear` reaches what a crash left."""
+        """A folder for one job. It is here, and not in /tmp, so that a redaction reaches what a crash left."""
         folder = self._scratch_root / os.urandom(8).hex()
         folder.mkdir(parents=True)
         try:
@@ -98,9 +98,32 @@ class Cache:
         finally:
             _remove(folder)
 
+    @contextmanager
+    def blank(self) -> Iterator["Cache"]:
+        """A cache that holds nothing, and is thrown away afterwards."""
+        with self.scratch() as folder:
+            blank = Cache(folder)
+            blank._place = folder, os.urandom(32)
+            yield blank
+
     def clear(self) -> None:
+        """Jobs that are running keep their scratch folders."""
         for path in self.folder.glob("*"):
-            _remove(path)
+            if path.name != "scratch":
+                _remove(path)
+
+    def clear_everywhere(self, notebook_id: str) -> None:
+        """With what crashes left, and for the notebook's other clones and former folders on this machine."""
+        for folder in {
+            self.folder,
+            *(label.parent for label in self.folder.parent.glob(f"*/notebook-{notebook_id}")),
+        }:
+            for path in folder.glob("*"):
+                _remove(path)
+
+    def label(self, notebook_id: str) -> None:
+        with suppress(OSError):
+            (self.folder / f"notebook-{notebook_id}").touch()
 
     @cached_property
     def _scratch_root(self) -> Path:
@@ -134,6 +157,7 @@ class Cache:
         return seal.digest()
 
 
+@cache
 def _build() -> int:
     """Differs for each installation of labbook, so that no version trusts what another worked out."""
     return files.stamp(Path(__file__).stat())

@@ -1,92 +1,119 @@
 """Checks between records, once each is known to be whole and signed. No I/O."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping
 
-from labbook.ledger.effects import Batch, Found, Redact
+from msgspec import Struct
+
+from labbook.ledger.effects import Batch, Join
 from labbook.ledger.graph import Graph, in_order
 from labbook.ledger.members import Membership, check_members
-from labbook.ledger.problems import Problem, record_path, restore
+from labbook.ledger.problems import RESTORE, Problem, intruder, record_path
 from labbook.ledger.record import Record
+from labbook.ledger.tombstones import Tombstones, tombstones_of
 
 
-class Chain:
-    """Records that passed every check, parents first."""
+class Chain(Struct):
+    """Records that passed every check."""
 
-    def __init__(self, records: dict[str, Record], graph: Graph, members: Membership) -> None:
-        self.records = records
-        self.graph = graph
-        self.members = members
-        self.notebook = next(iter(records.values())).notebook
-
-    def tombstones(self) -> dict[str, str | None]:
-        """Each redacted object and its replacement. Of two redactions of one object, the later in order holds."""
-        return {
-            effect.object: effect.replacement
-            for record_id, record in self.records.items()
-            if record.kind == "redaction" and record_id not in self.members.set_aside
-            for effect in record.effects
-            if isinstance(effect, Redact)
-        }
+    notebook: str
+    records: dict[str, Record]
+    """Parents first."""
+    heads: tuple[str, ...]
+    members: Membership
+    tombstones: Tombstones
+    batches: set[str]
 
     def object_names(self) -> set[str]:
         return {name for record in self.records.values() for name in record.objects()}
 
+    def extend(self, record_id: str, record: Record) -> bool:
+        """Add a member's ordinary record that follows all the others. Any other needs `check_chain`."""
+        batches = [effect.id for effect in record.effects if type(effect) is Batch]
+        if (
+            record.parents != self.heads
+            or record.notebook != self.notebook
+            or record.kind in ("key", "redaction")
+            or not self.members.may_sign(record.signer)
+            or any(type(effect) is Join for effect in record.effects)
+            or any(target not in self.records for target in record.targets())
+            or len(set(batches) - self.batches) < len(batches)
+        ):
+            return False
+        self.records[record_id] = record
+        self.heads = (record_id,)
+        self.batches.update(batches)
+        return True
 
-def check_chain(found: Mapping[str, Record], unreadable: Collection[str]) -> Chain | list[Problem]:
-    """`unreadable` records have been reported already, so are not also called missing."""
-    # 1. All are of one notebook, and no parent is gone.
-    problems = _foreign(found)
-    problems = problems or _missing_parents(found, unreadable)
-    if problems or unreadable:
-        return problems
-    # 2. One record, and only one, founds it.
-    records = {record_id: found[record_id] for record_id in in_order(found)}
-    if problems := _false_starts(records):
-        return problems
-    # 3. Links and effects name only what their signer could have seen.
+
+def check_chain(
+    found: Mapping[str, Record],
+    founding: str | None,
+    accepted: Collection[str],
+    unreadable: Collection[str] = (),
+) -> Chain | list[Problem]:
+    """`founding` is the notebook's first record. `unreadable` ones are reported already, so not called missing."""
+    # 1. All are of one notebook, which one record founds.
+    problems = _outsiders(found, founding) if founding else []
+    outside = {problem.path for problem in problems}
+    own = {i: record for i, record in found.items() if record_path(i) not in outside} if outside else found
+    # 2. No parent is gone. Without one, it cannot be told who was a member.
+    gaps = _missing_parents(own, {*found, *unreadable})
+    if not founding and not gaps and not unreadable:
+        gaps = [Problem("missing", "ledger/records", "it holds no record that founds a notebook", RESTORE)]
+    if gaps or unreadable or not founding:
+        return problems + gaps
+    chain, faults = examine(own, founding, accepted)
+    return (problems + faults) or chain
+
+
+def examine(
+    found: Mapping[str, Record], founding: str, accepted: Collection[str]
+) -> tuple[Chain, list[Problem]]:
+    """Finds the records that can never count. Parents that are absent are passed over."""
+    records = {record_id: found[record_id] for record_id in (founding, *in_order(found))}
     graph = Graph()
+    for record_id, record in records.items():
+        graph.add(record_id, tuple([parent for parent in record.parents if parent in records]))
+    # 3. Each signer was a member.
+    members, problems = check_members(records, graph, accepted)
+    # 4. Links and effects name only what their signer could have seen.
+    strangers = {problem.path for problem in problems}
     batches: set[str] = set()
     for record_id, record in records.items():
-        graph.add(record_id, record.parents)
-        if record.links or record.effects:
+        if (record.links or record.effects) and record_path(record_id) not in strangers:
             problems += _bad_references(record_id, record, graph, batches)
-    # 4. Each signer was a member.
-    members, strangers = check_members(records, graph)
-    return (problems + strangers) or Chain(records, graph, members)
+    tombstones = tombstones_of(records, members.set_aside)
+    heads = tuple(sorted(graph.heads))
+    return Chain(records[founding].notebook, records, heads, members, tombstones, batches), problems
 
 
-def _foreign(records: Mapping[str, Record]) -> list[Problem]:
-    notebooks = Counter(record.notebook for record in records.values()).most_common()
+def _outsiders(records: Mapping[str, Record], founding: str) -> list[Problem]:
+    notebook = records[founding].notebook
     return [
-        Problem("foreign", record_path(record_id), "it belongs to another notebook", "Remove the file.")
+        intruder("foreign", record_id, "it belongs to another notebook")
+        if record.notebook != notebook
+        else intruder("second-start", record_id, "it founds this notebook a second time")
         for record_id, record in records.items()
-        if len(notebooks) > 1 and record.notebook != notebooks[0][0]
+        if record.notebook != notebook or not (record.parents or record_id == founding)
     ]
 
 
-def _missing_parents(records: Mapping[str, Record], unreadable: Collection[str]) -> list[Problem]:
+def _missing_parents(records: Mapping[str, Record], present: Collection[str]) -> list[Problem]:
     missing = {
-        record_path(parent): record_id
-        for record_id, record in records.items()
+        parent: child
+        for child, record in records.items()
         for parent in record.parents
-        if parent not in records and parent not in unreadable
+        if parent not in present
     }
     return [
-        Problem("missing", path, f"record {child[:12]} follows it, but it is gone", restore(path))
-        for path, child in sorted(missing.items())
+        Problem(
+            "missing",
+            record_path(parent),
+            f"record {child[:12]} follows it, but it is gone",
+            f"{RESTORE} If no clone ever had it, remove {record_path(child)}.",
+        )
+        for parent, child in sorted(missing.items())
     ]
-
-
-def _false_starts(records: Mapping[str, Record]) -> list[Problem]:
-    if not records:
-        return [Problem("missing", "ledger/records", "it holds no record", restore("ledger"))]
-    starts = [record_id for record_id, record in records.items() if not record.parents]
-    if len(starts) == 1 and any(isinstance(effect, Found) for effect in records[starts[0]].effects):
-        return []
-    cause = "it has no parent, and only the one record that founds a notebook may have none"
-    repair = "See in `git log` which came first, and remove the other with all that follows it."
-    return [Problem("second-start", record_path(record_id), cause, repair) for record_id in starts]
 
 
 def _bad_references(record_id: str, record: Record, graph: Graph, batches: set[str]) -> list[Problem]:
@@ -100,5 +127,6 @@ def _bad_references(record_id: str, record: Record, graph: Graph, batches: set[s
             if effect.id in batches:
                 causes.append(f"it uses the batch id {effect.id} a second time")
             batches.add(effect.id)
-    repair = "labbook never writes such a record: remove the file, and ask its signer how it was made."
-    return [Problem("bad-link", record_path(record_id), cause, repair) for cause in causes]
+    return [
+        intruder("bad-link", record_id, f"{cause}; labbook writes no such record") for cause in causes[:1]
+    ]

@@ -32,7 +32,10 @@ class Recover(_Effect, frozen=True, tag="recover"):
 
 
 class Revoke(_Effect, frozen=True, tag="revoke"):
+    """Of the key's records, only the ancestors of this one count; or only `after` and its ancestors."""
+
     key: str
+    after: str | None = None
 
 
 class Redact(_Effect, frozen=True, tag="redact"):
@@ -143,7 +146,7 @@ def named_records(effect: Effect) -> tuple[str, ...]:
     match effect:
         case Amend(target=target) | Reaffirm(target=target) | Receipt(launch=target):
             return (target,)
-        case Batch(updates=str(target)):
+        case Batch(updates=str(target)) | Revoke(after=str(target)):
             return (target,)
         case RowChange(touches=touches):
             return touches

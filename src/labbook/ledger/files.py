@@ -1,9 +1,10 @@
 """Durable writes, and telling cheaply whether a file has changed since it was checked."""
 
 import os
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import file_digest
 from pathlib import Path
 
@@ -37,6 +38,22 @@ def stamps(folder: Path) -> dict[str, int]:
     return found
 
 
+def read_regular(path: str, limit: int) -> tuple[bytes | None, int]:
+    """A file's content and stamp. No content if it is over the limit, or a pipe or device that could hang."""
+    status = os.stat(path)
+    stamp = settled_stamp(status)
+    if not stat.S_ISREG(status.st_mode) or status.st_size > limit:
+        return None, stamp
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    try:
+        content = b""
+        while len(content) < status.st_size and (more := os.read(descriptor, status.st_size - len(content))):
+            content += more
+        return content, stamp
+    finally:
+        os.close(descriptor)
+
+
 def hash_file(path: Path | str) -> str:
     with open(path, "rb", buffering=0) as file:
         return file_digest(file, "sha256").hexdigest()
@@ -55,7 +72,8 @@ def write_whole(path: Path, content: bytes, *, through: Path | None = None, dura
                 os.fsync(file.fileno())
         draft.replace(path)
     except BaseException:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise
 
 

@@ -1,26 +1,33 @@
 """The ledger folder: reads what changed since it was last verified, and appends to it."""
 
+import copy
 import os
-import stat
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from labbook.errors import CheckFailedError
-from labbook.ledger import files
+from labbook.errors import DamagedError, RefusedError
+from labbook.ledger import files, trust
 from labbook.ledger import record as records
 from labbook.ledger.cache import Cache
 from labbook.ledger.chain import Chain, check_chain
-from labbook.ledger.objects import Objects
-from labbook.ledger.problems import Problem, damage, record_path, restore
-from labbook.ledger.record import HASH, MAX_RECORD_BYTES, NewerFormatError, Record, Wording
+from labbook.ledger.effects import Recover
+from labbook.ledger.graph import in_order
+from labbook.ledger.history import Checkpoint, History
+from labbook.ledger.members import is_accepted
+from labbook.ledger.objects import Objects, malformed
+from labbook.ledger.problems import Problem, damage, object_path
+from labbook.ledger.reading import read_changed
+from labbook.ledger.record import Record, Wording
+from labbook.ledger.tombstones import tombstones_of
 
 _GIT_FILES = {
-    ".gitattributes": "# Git must not change line endings here: files are named by their hashes.\n* -text\n",
+    ".gitattributes": "# Git must not change a byte here: files are named by their hashes.\n"
+    "* -text -ident -working-tree-encoding\n",
     ".gitignore": "# No ignore rule from above may drop a file from the ledger.\n!*\n/.incoming\n.DS_Store\n",
 }
 Label = tuple[str, str]
@@ -30,27 +37,36 @@ Label = tuple[str, str]
 class _Index(Struct):
     """What has been verified, with the stamp that each file had then."""
 
-    records: dict[str, Record] = {}
+    chain: Chain | None = None
     record_stamps: dict[str, int] = {}
     object_stamps: dict[str, int] = {}
     labels: dict[str, Label] = {}
     tombstones: dict[str, str | None] = {}
+    checkpoint: Checkpoint | None = None
 
 
 class Ledger:
     chain: Chain
     """Set by `refresh`. It is a new object whenever it has to be folded again."""
+    history: History
+    """The latest look at git."""
 
     def __init__(self, root: Path, cache: Cache | None) -> None:
         """Without a cache, every byte is read and checked."""
+        self.root = root
         self.folder = root / "ledger"
+        self.found: Mapping[str, Record] = {}
+        """The records that are whole and signed, even if the ledger as a whole fails."""
+        self.given_up: Collection[str] = ()
+        """Objects that are about to be signed as lost, so their absence must not stop the signing."""
+        self.swept: list[str] = []
         self._records_folder = self.folder / "records"
         self._cache = cache
         self._index = (cache and cache.load("index", _Index)) or _Index()
         self.objects = Objects(self.folder / "objects", self._index.object_stamps)
-        self._checked = False
         self._folder_mark: int | None = None
-        self._saved = self._work()
+        self._unsaved = 0
+        """Work that a fresh process would have to redo, in units of about one signature check."""
         self._mutex = threading.RLock()
         self._locked = False
 
@@ -60,10 +76,18 @@ class Ledger:
         return self._index.labels
 
     def create(self) -> None:
+        if History(self.root).held_a_notebook():
+            raise RefusedError(
+                f"Git's history holds a notebook in {self.root}, and a new one may not take its place. "
+                "Name another folder, or bring it back with `git log -- ledger` and `git checkout COMMIT -- ledger`."
+            )
         for folder in (self._records_folder, self.objects.folder):
             folder.mkdir(parents=True, exist_ok=True)
         for name, content in _GIT_FILES.items():
-            (self.folder / name).write_text(content)
+            files.write_whole(self.folder / name, content.encode(), durable=True)
+        for folder in (self.folder, self.root, self.root.parent):
+            with suppress(PermissionError):
+                files.sync_folder(folder)
 
     def refresh(self, *, objects: bool) -> None:
         """Take in what changed, or raise DamagedError. Whatever shows a number must ask for `objects` too."""
@@ -80,13 +104,22 @@ class Ledger:
 
     def problems(self, *, objects: bool) -> list[Problem]:
         self._folder_mark = None
-        problems = self._read_records()
-        if not problems and objects:
-            problems = self.objects.check_all(self.chain.object_names())
+        self.history = History(self.root)
+        hashed, settled = self.objects.bytes_hashed, len(self.objects.checked)
+        problems = self._check_records()
+        if problems:
+            self.objects.tombstones = tombstones_of(self.found, ()).successors
+        else:
+            self._apply_tombstones()
+            problems = self._read_labels()
+        if objects:
+            named = {name for record in self.found.values() for name in record.objects()}
+            problems += self.objects.check_all(named)
+            problems = problems or _rival_redactions(self.chain)
+        self._unsaved += len(self.objects.checked) - settled + (self.objects.bytes_hashed - hashed) // 20_000
         if not problems:
-            self._read_labels()
             self._save_index()
-        return problems
+        return list({problem.path: problem for problem in reversed(problems)}.values())[::-1]
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -108,15 +141,17 @@ class Ledger:
         payload = records.encode(record)
         record_id = records.record_id(payload)
         path = self._records_folder / f"{record_id}.txt"
+        if record.kind == "key" and any(isinstance(effect, Recover) for effect in record.effects):
+            trust.accept([record_id])
         added = []
         try:
             for name, content in objects.items():
                 if problem := self.objects.check(name):
                     if problem.kind == "missing":
                         added.append(self.objects.folder / name)
-                    self._write(self.objects.folder / name, content)
+                    self.write(self.objects.folder / name, content)
             files.sync_folder(self.objects.folder)
-            self._write(path, payload + signature)
+            self.write(path, payload + signature)
         except BaseException:
             if not path.exists():
                 for unnamed in added:
@@ -126,17 +161,17 @@ class Ledger:
         self._take_in(record_id, record, label)
         return record_id
 
-    def _write(self, path: Path, content: bytes | Path) -> None:
+    def write(self, path: Path, content: bytes | Path) -> None:
+        """Under the lock."""
         data = content if isinstance(content, bytes) else content.read_bytes()
         files.write_whole(path, data, through=self.folder / ".incoming", durable=True)
 
     def _take_in(self, record_id: str, record: Record, label: Label) -> None:
-        plain = self._checked and record.kind not in ("key", "redaction")
-        if not (plain and record.signer in self.chain.members.admissions):
-            self.refresh(objects=False)
+        if not (self._index.chain and self._index.chain.extend(record_id, record)):
+            # The record is signed and stays so. Damage that this uncovers is the next command's to report.
+            with suppress(DamagedError):
+                self.refresh(objects=False)
             return
-        self.chain.records[record_id] = self._index.records[record_id] = record
-        self.chain.graph.add(record_id, record.parents)
         self._index.labels[record_id] = label
         # The kernel's own times are coarse. A time of our choosing shows even a write in the same tick.
         with suppress(OSError):
@@ -144,85 +179,95 @@ class Ledger:
             os.utime(self._records_folder, ns=(mark, mark))
             self._folder_mark = mark
 
-    def _read_records(self) -> list[Problem]:
+    def _check_records(self) -> list[Problem]:
         index = self._index
-        found: dict[str, Record] = {}
-        unreadable, problems = set(), []
-        for name, stamp in files.stamps(self._records_folder).items():
-            record_id = name.removesuffix(".txt")
-            if index.record_stamps.get(name) == stamp:
-                found[record_id] = index.records[record_id]
-            elif not name.startswith("."):
-                read = self._read_record(name)
-                if isinstance(read, Problem):
-                    problems.append(read)
-                    unreadable.add(record_id)
-                else:
-                    found[record_id] = index.records[record_id] = read
-        if self._checked and not problems and found.keys() == self.chain.records.keys():
+        known = index.chain.records if index.chain else {}
+        reading = read_changed(self._records_folder, index.record_stamps)
+        new = {record_id: record for record_id, record in reading.records.items() if record_id not in known}
+        vanished = len(known) + len(new) != len(reading.stamps)
+        self._unsaved += len(reading.records)
+        if vanished:
+            index.checkpoint = None
+        if reading.problems or vanished or not self._extend(new):
+            self.found = {name[:64]: known.get(name[:64]) or new[name[:64]] for name in reading.stamps}
+            chain = check_chain(
+                self.found, self.history.founding(self.found), trust.accepted(), reading.unreadable
+            )
+            problems = reading.problems + ([] if isinstance(chain, Chain) else chain)
+            if problems or not isinstance(chain, Chain):
+                dropped = self.history.dropped(self.found, trust.accepted())
+                return problems + [p for p in dropped if records.id_in(p.path) not in reading.unreadable]
+            index.chain = chain
+            self._unsaved += len(chain.records)
+        assert index.chain
+        self.chain, self.found, index.record_stamps = index.chain, index.chain.records, reading.stamps
+        return self._check_history()
+
+    def _extend(self, new: Mapping[str, Record]) -> bool:
+        """The usual case, which costs only what is new."""
+        chain = self._index.chain
+        if chain is None:
+            return False
+        if recoveries := chain.members.recoveries:
+            accepted = trust.accepted()
+            if not all(
+                is_accepted(record_id, chain.records[record_id], accepted) for record_id in recoveries
+            ):
+                return False
+        if new:
+            chain = self._index.chain = copy.copy(chain)
+        return all(chain.extend(record_id, new[record_id]) for record_id in in_order(new))
+
+    def _check_history(self) -> list[Problem]:
+        since = self._index.checkpoint
+        if since and self.history.is_at(since):
             return []
-        self._checked = False
-        chain = check_chain(found, unreadable)
-        if not isinstance(chain, Chain):
-            return sorted(problems, key=str) + chain
-        self.chain, self._checked = chain, True
-        self.objects.tombstones = chain.tombstones()
-        if self.objects.tombstones != index.tombstones:
-            self._forget_redacted()
+        checked = self.history.check(self.found, trust.accepted(), since)
+        if isinstance(checked, list):
+            return checked
+        self._index.checkpoint = checked
+        self._unsaved += 30 if checked else 0
         return []
 
-    def _read_record(self, name: str) -> Record | Problem:
-        record_id, shown = name.removesuffix(".txt"), f"ledger/records/{name}"
-        if shown != record_path(record_id) or not HASH.fullmatch(record_id):
-            return Problem(
-                "stray", shown, "it is not named as a record", "Give it its name back, or remove it."
-            )
-        path = f"{self._records_folder}/{name}"
-        status = os.stat(path)
-        stamp = files.settled_stamp(status)
-        try:
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_RECORD_BYTES:
-                raise records.MalformedError(f"it is not a file of at most {MAX_RECORD_BYTES:,} bytes")
-            with open(path, "rb", buffering=0) as file:
-                payload, signature = records.split(file.read())
-            if records.record_id(payload) != record_id:
-                raise records.MalformedError("its content no longer matches its name")
-            record = records.parse(payload, signature)
-        except NewerFormatError as error:
-            raise NewerFormatError(f"Cannot read {shown}: {error}. Please upgrade labbook.") from None
-        except CheckFailedError as error:
-            return Problem("altered", shown, str(error), restore(shown))
-        self._index.record_stamps[name] = stamp
-        return record
+    def _read_labels(self) -> list[Problem]:
+        labels, chain, problems = self._index.labels, self.chain, []
+        objects = self.objects.with_tombstones({**self.objects.tombstones, **dict.fromkeys(self.given_up)})
+        for record_id in chain.records.keys() - labels.keys():
+            record = chain.records[record_id]
+            try:
+                wording = read_wording(objects, record)
+                labels[record_id] = (wording.name, wording.title)
+            except DamagedError:
+                name = objects.current(record.text) or record.text
+                problems.append(objects.check(name) or malformed(name, "it is not an entry's wording"))
+        return sorted(problems, key=str)
 
-    def _read_labels(self) -> None:
-        labels = self._index.labels
-        for record_id in self.chain.records.keys() - labels.keys():
-            wording = read_wording(self.objects, self.chain.records[record_id])
-            labels[record_id] = (wording.name, wording.title)
-
-    def _forget_redacted(self) -> None:
-        self._index.tombstones = self.objects.tombstones
-        self._index.labels.clear()
-        self._saved = None
-        if self._cache:
-            self._cache.clear()
-
-    def _work(self) -> int | None:
-        """Grows with what a fresh process would have to redo, in units of about one signature check."""
-        index = self._index
-        stamps = (*index.record_stamps.values(), *index.object_stamps.values())
-        return len(stamps) - stamps.count(files.UNSETTLED) + self.objects.bytes_hashed // 100_000
+    def _apply_tombstones(self) -> None:
+        """Also finishes a redaction that was made in another clone, or cut short by a crash."""
+        successors = self.objects.tombstones = self.chain.tombstones.successors
+        self.swept += self.objects.sweep()
+        if successors != self._index.tombstones:
+            self._index.tombstones = successors
+            self._index.labels.clear()
+            self._unsaved += len(self.chain.records)
+            if self._cache:
+                self._cache.clear()
 
     def _save_index(self) -> None:
         # Rewriting a large index costs more than checking a few records again.
-        work = self._work() or 0
-        if self._cache and (self._saved is None or work - self._saved > len(self._index.records) // 200):
+        if self._cache and not self.given_up and self._unsaved > len(self.chain.records) // 200:
             self._cache.save("index", self._index)
-            self._saved = work
+            self._cache.label(self.chain.notebook)
+            self._unsaved = 0
 
 
 def read_wording(objects: Objects, record: Record) -> Wording:
     if objects.current(record.text) is None:
         return Wording(name=f"{record.date}-{record.kind}", title="(redacted)")
     return objects.load(record.text, Wording)
+
+
+def _rival_redactions(chain: Chain) -> list[Problem]:
+    cause = "merged branches redacted it differently, so each one's copy holds what the other removed"
+    repair = "Keep only what both kept with `labbook redact --settle`."
+    return [Problem("rival-redactions", object_path(name), cause, repair) for name in chain.tombstones.rivals]

@@ -2,8 +2,8 @@
 
 import copy
 import os
-import stat
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -12,7 +12,7 @@ import msgspec
 
 from labbook.errors import CheckFailedError
 from labbook.ledger import files
-from labbook.ledger.problems import Problem, damage, object_path, restore
+from labbook.ledger.problems import RESTORE, Problem, damage, give_up, object_path
 
 T = TypeVar("T")
 MAX_OBJECT_BYTES = 45_000_000
@@ -28,7 +28,7 @@ class Objects:
         self.folder = folder
         self.checked = checked
         """The stamp that each file had when its hash was last found right."""
-        self.tombstones: dict[str, str | None] = {}
+        self.tombstones: Mapping[str, str | None] = {}
         self.bytes_hashed = 0
         self._staged: Mapping[str, Path] = {}
 
@@ -37,6 +37,11 @@ class Objects:
         combined = copy.copy(self)
         combined._staged = staged
         return combined
+
+    def with_tombstones(self, tombstones: Mapping[str, str | None]) -> "Objects":
+        changed = copy.copy(self)
+        changed.tombstones = tombstones
+        return changed
 
     def current(self, name: str) -> str | None:
         """The object that is read in place of `name` after redactions. Cache keys should use this."""
@@ -60,16 +65,19 @@ class Objects:
         return self.folder / current
 
     def read(self, name: str) -> bytes:
-        return self.path(name).read_bytes()
+        if name in self.checked or name in self.tombstones or name in self._staged:
+            return self.path(name).read_bytes()
+        content = self._read_and_hash(name)
+        if isinstance(content, Problem):
+            raise damage([content])
+        return content
 
     def load(self, name: str | None, type: type[T]) -> T:
         """A JSON object, such as an effect's details."""
         try:
             return msgspec.json.decode(self.read(name) if name else b"null", type=type)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            cause = f"it is signed, but does not hold what its record says ({error})"
-            repair = "Ask its signer how it was made."
-            raise damage([Problem("malformed", object_path(name or ""), cause, repair)]) from None
+            raise damage([malformed(self.current(name or "") or "", str(error))]) from None
 
     def check_all(self, names: Iterable[str]) -> list[Problem]:
         """Hashes only the files that changed since they were last checked."""
@@ -78,21 +86,44 @@ class Objects:
         return [problem for name in sorted(changed) if (problem := self.check(name))]
 
     def check(self, name: str) -> Problem | None:
-        path, shown = f"{self.folder}/{name}", object_path(name)
-        try:
-            status = os.stat(path)
-        except OSError:
-            return Problem("missing", shown, "a record names this object, but it is gone", restore(shown))
-        if files.stamp(status) == self.checked.get(name):
-            return None
-        stamp, content = files.settled_stamp(status), b"not an object"
-        if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_OBJECT_BYTES:
-            with open(path, "rb", buffering=0) as file:
-                content = file.read()
-            self.bytes_hashed += len(content)
-            if sha256(content).hexdigest() == name:
-                self.checked[name] = stamp
+        with suppress(OSError):
+            if name in self.checked and files.stamp(os.stat(f"{self.folder}/{name}")) == self.checked[name]:
                 return None
-        if content.startswith(_LFS_POINTER) and name.encode() in content[:300]:
+        content = self._read_and_hash(name)
+        return content if isinstance(content, Problem) else None
+
+    def sweep(self) -> list[str]:
+        """Delete the redacted objects that a crash left or a merge brought back. They are never read."""
+        removed = []
+        for name in self.tombstones:
+            with suppress(OSError):
+                os.unlink(f"{self.folder}/{name}")  # noqa: PTH108
+                removed.append(name)
+        return removed
+
+    def _read_and_hash(self, name: str) -> bytes | Problem:
+        shown = object_path(name)
+        try:
+            content, stamp = files.read_regular(f"{self.folder}/{name}", MAX_OBJECT_BYTES)
+        except PermissionError:
+            return Problem("unreadable", shown, "you may not read it", "Mend its permissions with `chmod`.")
+        except OSError:
+            return Problem("missing", shown, "a record names this object, but it is gone", _repair(name))
+        self.bytes_hashed += len(content or b"")
+        if content is not None and sha256(content).hexdigest() == name:
+            self.checked[name] = stamp
+            return content
+        if content and content.startswith(_LFS_POINTER) and name.encode() in content[:300]:
             return Problem("not-fetched", shown, "it is in Git LFS and not fetched", "Run `git lfs pull`.")
-        return Problem("altered", shown, "its content no longer matches its name", restore(shown))
+        return Problem("altered", shown, "its content no longer matches its name", _repair(name))
+
+
+def malformed(name: str, reason: str) -> Problem:
+    cause = f"it is signed, but does not hold what its record says ({reason})"
+    return Problem(
+        "malformed", object_path(name), cause, f"Ask its signer how it was made, and {give_up(name)}."
+    )
+
+
+def _repair(name: str) -> str:
+    return f"{RESTORE} If no copy is left, {give_up(name)}."

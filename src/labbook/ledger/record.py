@@ -10,7 +10,22 @@ from msgspec import Struct
 
 from labbook.errors import CheckFailedError, RefusedError
 from labbook.ledger import sshsig
-from labbook.ledger.effects import Admit, Batch, Effect, Recover, Redact, Revoke, Version, named_records
+from labbook.ledger.effects import (
+    Admit,
+    Amend,
+    Batch,
+    Effect,
+    Found,
+    Join,
+    Launch,
+    Reaffirm,
+    Recover,
+    Redact,
+    Revoke,
+    Timestamp,
+    Version,
+    named_records,
+)
 
 FORMAT = 1
 MAX_RECORD_BYTES = 8_000_000
@@ -21,15 +36,27 @@ LinkType = Literal["overturns", "supersedes", "supplements", "relies_on", "reins
 LISTED_KINDS: tuple[ListedKind, ...] = get_args(ListedKind)
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
 WITHDRAWING: tuple[LinkType, ...] = ("overturns", "supersedes")
+# Records of these kinds are not listed as entries, so they may not carry what would change a number unseen.
+_KIND_FOR_EFFECT: dict[type, Kind] = {
+    Found: "key",
+    Admit: "key",
+    Recover: "key",
+    Revoke: "key",
+    Amend: "amendment",
+    Reaffirm: "reaffirmation",
+    Redact: "redaction",
+    Timestamp: "timestamp",
+    Launch: "launch",
+}
 
 HASH = re.compile(r"[0-9a-f]{64}")
 IDENTIFIER = re.compile(r"[a-z_][a-z0-9_]{0,62}")
 """The name of a table or a finding. Lower case, since SQL and some file systems ignore case."""
+_RECORD_PATH = re.compile(r"ledger/records/([0-9a-f]{64})\.txt")
 _RANDOM_ID = re.compile(r"[0-9a-f]{32}")
 _BATCH_ID = re.compile(r"[0-9a-f]{12}")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
-_KEY = re.compile(r"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI[A-P][A-Za-z0-9+/]{42}")
 
 
 class MalformedError(CheckFailedError):
@@ -38,6 +65,10 @@ class MalformedError(CheckFailedError):
 
 class NewerFormatError(RefusedError):
     """A record that only a later labbook understands. Reading around it could give a wrong number."""
+
+    def __init__(self, message: str, signer: str = "") -> None:
+        super().__init__(message)
+        self.signer = signer
 
 
 class Link(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -109,12 +140,27 @@ def record_id(payload: bytes) -> str:
     return sha256(payload).hexdigest()
 
 
+def id_in(path: str) -> str | None:
+    """The id that a record file's path gives, if it is one."""
+    found = _RECORD_PATH.fullmatch(path)
+    return found[1] if found else None
+
+
 def split(content: bytes) -> tuple[bytes, bytes]:
     """A record file's JSON and its armoured signature."""
     payload, begin, rest = content.partition(sshsig.BEGIN)
     if not begin:
-        raise MalformedError("it has no signature")
+        changed = sshsig.BEGIN.replace(b"\n", b"\r\n") in content
+        raise MalformedError("its line endings were changed" if changed else "it has no signature")
     return payload, begin + rest
+
+
+def read(content: bytes, named: str) -> Record:
+    """The record in a file whose name gives its id as `named`."""
+    payload, signature = split(content)
+    if record_id(payload) != named:
+        raise MalformedError("its content no longer matches its name")
+    return parse(payload, signature)
 
 
 def parse(payload: bytes, signature: bytes) -> Record:
@@ -123,15 +169,19 @@ def parse(payload: bytes, signature: bytes) -> Record:
         envelope = msgspec.json.decode(payload, type=_Envelope)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise MalformedError(f"it is not a record ({error})") from None
-    _require(_KEY, envelope.signer, "signer")
+    _require(sshsig.KEY, envelope.signer, "signer")
     sshsig.verify(payload, signature, envelope.signer)
     if envelope.format > FORMAT:
-        raise NewerFormatError(f"it is in format {envelope.format}, and this labbook reads format {FORMAT}")
+        raise NewerFormatError(
+            f"it is in format {envelope.format}, and this labbook reads format {FORMAT}", envelope.signer
+        )
     try:
         record = msgspec.json.decode(payload, type=Record)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         if re.match(r"Invalid value .* at `\$\.effects\[\d+\]\.type`", str(error)):
-            raise NewerFormatError("it has an effect that this labbook does not know") from None
+            raise NewerFormatError(
+                "it has an effect that this labbook does not know", envelope.signer
+            ) from None
         raise MalformedError(f"it is not a record ({error})") from None
     # One spelling only: a repeated key could otherwise read differently to a person and to labbook.
     if record.format != FORMAT or encode(record) != payload:
@@ -154,7 +204,18 @@ def check_fields(record: Record) -> None:
         _require(HASH, name, "hash")
     if list(record.parents) != sorted(set(record.parents)):
         raise MalformedError("its parents are repeated or out of order")
+    listed = record.kind in LISTED_KINDS
+    if record.links and not listed:
+        raise MalformedError(f"a record of kind {record.kind} may have no links")
+    if bool(record.parents) == any(type(effect) is Found for effect in record.effects):
+        raise MalformedError("the record that founds a notebook has no parents, and every other has")
     for effect in record.effects:
+        if type(effect) is not Join and _KIND_FOR_EFFECT.get(type(effect)) != (
+            None if listed else record.kind
+        ):
+            raise MalformedError(
+                f"a record of kind {record.kind} may not have a {type(effect).__name__} effect"
+            )
         _check_effect(effect)
 
 
@@ -168,7 +229,7 @@ def _check_effect(effect: Effect) -> None:
         case Version():
             _require(IDENTIFIER, effect.finding, "finding name")
         case Admit(key=key) | Revoke(key=key) | Recover(replaces=str(key)):
-            _require(_KEY, key, "key")
+            _require(sshsig.KEY, key, "key")
         case Redact():
             _require(HASH, effect.object, "hash")
 

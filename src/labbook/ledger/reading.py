@@ -1,0 +1,58 @@
+"""Reads and checks the record files that are new or have changed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+from labbook.errors import CheckFailedError
+from labbook.ledger import files
+from labbook.ledger import record as records
+from labbook.ledger.problems import RESTORE, Problem
+from labbook.ledger.record import MAX_RECORD_BYTES, NewerFormatError, Record
+
+_FILE_BROWSER_LITTER = ("Thumbs.db", "desktop.ini")
+
+
+class Reading(Struct):
+    records: dict[str, Record] = {}
+    """Those that had to be read, and are whole and signed."""
+    stamps: dict[str, int] = {}
+    """Of all sound record files, by file name."""
+    unreadable: set[str] = set()
+    problems: list[Problem] = []
+
+
+def read_changed(folder: Path, verified: Mapping[str, int]) -> Reading:
+    """`verified` holds the stamp that each file had when it was last found sound."""
+    reading = Reading(stamps=files.stamps(folder))
+    if reading.stamps == verified:
+        return reading
+    for name in sorted(name for name, stamp in reading.stamps.items() if verified.get(name) != stamp):
+        del reading.stamps[name]
+        if name.startswith(".") or name in _FILE_BROWSER_LITTER:
+            continue
+        shown = f"ledger/records/{name}"
+        record_id = records.id_in(shown)
+        if not record_id:
+            repair = "Give it its name back, or move it out of ledger/."
+            reading.problems.append(Problem("stray", shown, "it is not named as a record", repair))
+            continue
+        try:
+            content, stamp = files.read_regular(f"{folder}/{name}", MAX_RECORD_BYTES)
+            if content is None:
+                raise records.MalformedError(f"it is not a file of at most {MAX_RECORD_BYTES:,} bytes")
+            reading.records[record_id], reading.stamps[name] = records.read(content, record_id), stamp
+        except NewerFormatError as error:
+            raise NewerFormatError(f"Cannot read {shown}: {error}. Please upgrade labbook.") from None
+        except FileNotFoundError:
+            continue
+        except PermissionError:
+            reading.unreadable.add(record_id)
+            repair = "Mend its permissions with `chmod`."
+            reading.problems.append(Problem("unreadable", shown, "you may not read it", repair))
+        except CheckFailedError as error:
+            reading.unreadable.add(record_id)
+            repair = f"{RESTORE} If it never was a record, remove it."
+            reading.problems.append(Problem("altered", shown, str(error), repair))
+    return reading
