@@ -36,6 +36,8 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Like the paths of `written`, relative to the notebook."""
     written: dict[str, str] = {}
     """The hash of each file that holds a finished command's rows."""
+    partial: bool = False
+    """The command left another of its outputs unwritten."""
 
 
 class BusyError(RefusedError):

@@ -16,6 +16,7 @@ from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.receipts.details import Output
 from labbook.receipts.inputs import files_in
+from labbook.receipts.journal import Plan
 from labbook.receipts.masking import Mask
 
 _MOST_WATCHED = 100
@@ -28,6 +29,8 @@ class Produced(Struct, frozen=True):
     """The absolute path and the hash of each file that holds the run's rows."""
     problem: str | None
     """Why those files may not be recorded unasked."""
+    is_whole: bool
+    """Every output that was declared to hold rows was written."""
 
 
 class _Earlier:
@@ -82,7 +85,7 @@ class Outputs(ExitStack):
 
     def produced(self, resumed: Collection[Path]) -> Produced:
         """`resumed` are the files or folders that the command is meant to add to."""
-        outputs, to_read, problems = [], {}, []
+        outputs, to_read, problems, is_whole = [], {}, [], True
         artifacts = {
             p for declared, artifact in self._declared.items() if artifact for p in _matching(declared)
         }
@@ -108,7 +111,23 @@ class Outputs(ExitStack):
             if not artifact and not holding_rows:
                 stale = " What is there is from before it ran." if found and not fresh else ""
                 problems.append(f"The command wrote no results to {shown}.{stale}")
-        return Produced(tuple(dict.fromkeys(outputs)), to_read, " ".join(problems) or None)
+                is_whole = False
+        return Produced(tuple(dict.fromkeys(outputs)), to_read, " ".join(problems) or None, is_whole)
+
+
+def sources(notebook: Path, plan: Plan, scratch: Path) -> list[Path]:
+    """What to read for a command's rows. A folder is read as a folder, through links to its new files alone."""
+    outputs = (Path(os.path.normpath(notebook / name)) for name in plan.outputs)
+    mirrors = {path: scratch / f"output-{n}" / path.name for n, path in enumerate(outputs) if path.is_dir()}
+    found = []
+    for path in (Path(os.path.normpath(notebook / name)) for name in plan.written):
+        folder = next((folder for folder in mirrors if path.is_relative_to(folder)), None)
+        if folder:
+            link = mirrors[folder] / path.relative_to(folder)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+        found.append(mirrors[folder] if folder else path)
+    return list(dict.fromkeys(found))
 
 
 def _matching(declared: Path) -> list[Path]:
@@ -132,7 +151,3 @@ def _holding_rows(declared: Path, fresh: list[Path], artifacts: Collection[Path]
         for path in fresh
         if path not in artifacts and (not in_folder or is_result_file(path.relative_to(declared)))
     }
-
-
-def absolute(folder: Path, path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.normpath(folder / Path(path).expanduser()))

@@ -30,7 +30,7 @@ class RunReceipt(Struct, frozen=True, kw_only=True):
     def facts(self) -> list[tuple[str, str]]:
         """A label and a line of text for each thing that it states. None is a log or the diff."""
         launched = _launch_facts(self.launch) if self.launch else [("launch", "(redacted)")]
-        return launched + (_end_facts(self.end) if self.end else [("receipt", "(redacted)")])
+        return launched + (end_facts(self.end) if self.end else [("receipt", "(redacted)")])
 
 
 class UnfinishedRun(Struct, frozen=True, kw_only=True):
@@ -147,7 +147,7 @@ def _launch_facts(launch: LaunchDetails) -> list[tuple[str, str]]:
     return facts + [("input", f"{given.path} (SHA-256 {given.sha256[:12]})") for given in launch.inputs]
 
 
-def _end_facts(end: ReceiptDetails) -> list[tuple[str, str]]:
+def end_facts(end: ReceiptDetails) -> list[tuple[str, str]]:
     notes = [
         end.ending,
         end.partial and "partial: the rows that it logged before it stopped",
