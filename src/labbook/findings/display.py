@@ -13,6 +13,7 @@ from labbook.stats import Estimate, figure
 
 if TYPE_CHECKING:
     from labbook.findings.finding import Finding
+    from labbook.findings.move import Move
 
 SHOWN_ROWS = 60
 NULL = "NULL"
@@ -52,7 +53,9 @@ def grid(result: Result, limit: int | None = None) -> Grid:
         columns.append((name, [cell_text(cell) for cell in cells], numeric))
     if result.ranks:
         tied = sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1
-        ranks = [f"{r}{' *' if tied and r.tied_with_leader else ''}" if r else "" for r in result.ranks[:limit]]
+        ranks = [
+            f"{r}{' *' if tied and r.tied_with_leader else ''}" if r else "" for r in result.ranks[:limit]
+        ]
         columns.insert(0, ("rank", ranks, False))
     for index, name in enumerate(result.names):
         worst = [row[index].text.worst_case if _has_worst_case(row[index]) else "" for row in rows]
@@ -78,6 +81,59 @@ def notes(result: Result) -> list[str]:
             for table, count in result.invalid.items()
         ]
     return found + [f"{dropped}." for dropped in result.dropped]
+
+
+def methods(result: Result) -> list[str]:
+    """Each method that was used, after the name of its column."""
+    cells = ((name, cell) for row in result.rows for name, cell in zip(result.names, row, strict=True))
+    used = ((name, cell) for name, cell in cells if isinstance(cell, Estimate) and cell.n)
+    return list(dict.fromkeys(f"{name}: {cell.text.method}" for name, cell in used))
+
+
+def move_rows(move: "Move", limit: int | None = None) -> list[tuple[str, str, str, str]]:
+    """The row, the column, the before and the after of each cell that moved."""
+    rows = []
+    for row in move.rows[:limit]:
+        label, gone = key_text(row.key), "(no number)" if move.lost else "(no row)"
+        for change in row.changes:
+            before, after = _told_apart(change.before, change.after)
+            before, after = (
+                "(none)" if row.kind == "added" else before,
+                gone if row.kind == "removed" else after,
+            )
+            rows.append((label, change.column, before, after))
+        if not row.changes:
+            rows.append((label, "", *(("(none)", "added") if row.kind == "added" else ("present", gone))))
+    return rows
+
+
+def move_rest(move: "Move", shown: int) -> str:
+    """Accounts for the rows that are not shown."""
+    more, unmoved = move.rows_moved - min(shown, len(move.rows)), move.rows_unmoved
+    parts = [
+        f"{more:,} more {'row' if more == 1 else 'rows'} moved." if more else "",
+        f"{unmoved:,} {'row' if unmoved == 1 else 'rows'} did not move." if unmoved else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def first_few(names: Sequence[str], limit: int = 8) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
+def _told_apart(before: object, after: object) -> tuple[str, str]:
+    """A move must never read as `0.5 -> 0.5`."""
+    for write in (cell_text, _in_full, repr):
+        if write(before) != write(after):
+            break
+    return write(before), write(after)
+
+
+def _in_full(value: object) -> str:
+    if isinstance(value, Estimate):
+        return f"{value:.9g} ({value.text.method}{', worst case ' if value.invalid else ''}{value.text.worst_case})"
+    return repr(value)
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Sequence[bool]) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.engine import Result
 from labbook.findings import display
@@ -25,7 +26,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     definition: Definition
     title: str = ""
     prose: str = ""
-    """Both as plain text, with today's numbers in place."""
+    limits: tuple[str, ...] = ()
+    """All three with today's numbers in place of the calls."""
     reason: str | None = None
     """Why it has no result."""
     because_of: tuple[str, ...] = ()
@@ -67,9 +69,14 @@ class Finding(Struct, frozen=True, kw_only=True):
         ]
         return [label for label in labels if label]
 
+    def without_result(self, status: Status, reason: str, because_of: tuple[str, ...] = ()) -> "Finding":
+        return replace(self, status=status, reason=reason, because_of=because_of, result=None, verdict=None)
+
     def __repr__(self) -> str:
         heading = f"{self.title} ({', '.join([f'{self.name} v{self.version}', *self.labels])})"
-        return "\n".join([heading, *(display.text_lines(self.result) if self.result else [self.reason or ""])])
+        return "\n".join(
+            [heading, *(display.text_lines(self.result) if self.result else [self.reason or ""])]
+        )
 
     def _repr_html_(self) -> str:
         return display.finding_html(self)

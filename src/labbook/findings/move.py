@@ -64,9 +64,11 @@ class Move(Struct, frozen=True, kw_only=True):
     def summary(self) -> str:
         """One line, such as `conclusion stands (supported)`. Empty if only numbers moved, with no claim on them."""
         before, after = self.before, self.after
-        if before is None or after is None:
-            standing = after and (after.standing if after.standing != "current" else after.verdict)
-            return ", ".join(filter(None, ["new" if after else "not recorded", standing]))
+        if after is None:
+            return "not recorded"
+        if before is None:
+            standing = after.verdict if after.standing == "current" else after.standing
+            return f"new, {standing}" if standing else "new"
         parts = []
         if before.version != after.version:
             parts.append(f"version {before.version} -> {after.version}")

@@ -1,0 +1,193 @@
+"""Running each finding on the rows that stand, once for each definition and state of its tables."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labbook import engine
+from labbook.engine import FindingSource, Mode, Result, TableSource
+from labbook.errors import CheckFailedError, ContestedError, DamagedError, LabbookError, RefusedError
+from labbook.findings.finding import Finding, Status, Verdict
+from labbook.findings.row_keys import key_columns
+from labbook.findings.versions import Versions, digest
+from labbook.ledger.cache import Cache
+from labbook.ledger.record import IDENTIFIER
+
+if TYPE_CHECKING:
+    from labbook.tables import Tables
+
+MAX_FINDINGS_READ = 100
+KEPT_RESULTS = 2_000
+_VERDICTS: dict[bool | None, Verdict] = {True: "supported", False: "contradicted", None: "inconclusive"}
+_MAY_READ_THE_LEDGER = re.compile(r"\bledger\b", re.IGNORECASE)
+
+
+class _Outcome(Struct, frozen=True):
+    result: Result
+    verdict: Verdict | None
+    keys: tuple[str, ...]
+
+
+class Plan(Struct, frozen=True):
+    finding: Finding
+    """As far as is known without running anything."""
+    key: str | None = None
+    """Covers all that the result depends on. None if there is nothing to run."""
+
+
+class Evaluation:
+    """It is also the engine's Catalog: the tables, and the findings that stand."""
+
+    def __init__(self, versions: Versions, tables: "Tables", cache: Cache) -> None:
+        self._versions = versions
+        self._tables = tables
+        self._cache = cache
+        self._plans: dict[str, Plan] = {}
+        self._evaluated: dict[str, Finding] = {}
+        self._planning: list[str] = []
+
+    def plan(self, name: str) -> Plan:
+        if name not in self._plans:
+            if not self._versions.exists(name):
+                raise self._unknown(name)
+            self._planning.append(name)
+            try:
+                self._plans[name] = self._plan(self._versions.standing(name))
+            finally:
+                self._planning.pop()
+        return self._plans[name]
+
+    def evaluated(self, name: str) -> Finding:
+        """Without its timing, and with nothing filled into its prose."""
+        if name not in self._evaluated:
+            plan = self.plan(name)
+            self._evaluated[name] = self._evaluate(plan.finding, plan.key) if plan.key else plan.finding
+        return self._evaluated[name]
+
+    def folders(self) -> Collection[str]:
+        return self._tables.folders()
+
+    def table_names(self) -> Collection[str]:
+        return self._tables.table_names()
+
+    def table(self, name: str) -> TableSource:
+        return self._tables.table(name)
+
+    def ledger_view(self, name: str) -> str:
+        return self._tables.ledger_view(name)
+
+    def finding(self, name: str) -> FindingSource:
+        finding = self.evaluated(name.lower())
+        if finding.result is None:
+            kind = ContestedError if finding.status == "contested" else CheckFailedError
+            raise kind(f"findings.{finding.name} has no result. {finding.reason}")
+        return FindingSource(finding.name, finding.definition.sql, finding.definition.allow_joins)
+
+    def _plan(self, finding: Finding) -> Plan:
+        if not finding.definition.sql and finding.status != "current":
+            return Plan(finding)
+        try:
+            sources = self._versions.sources(finding.definition.sql)
+            finding = replace(finding, tables=sources.tables, findings=sources.findings)
+            if finding.status != "current":
+                return Plan(finding)
+            others = [self._plan_within(name) for name in sources.findings]
+            finding = replace(
+                finding,
+                tables=_union(sources.tables, *(other.finding.tables for other in others)),
+                findings=_union(sources.findings, *(other.finding.findings for other in others)),
+            )
+            if len(finding.findings) > MAX_FINDINGS_READ:
+                raise RefusedError(
+                    f"A finding reads at most {MAX_FINDINGS_READ} others. Read the tables instead."
+                )
+            if fallen := [other.finding for other in others if other.finding.status != "current"]:
+                return Plan(_fallen_with(finding, fallen))
+            absent = tuple(table for table in finding.tables if table not in self._tables.table_names())
+            # No table could have a name such as 'runs.csv', and the engine says best what is wrong with it.
+            if absent and all(map(IDENTIFIER.fullmatch, absent)):
+                return Plan(_waiting(finding, absent))
+            return Plan(finding, self._key(finding, sources.tables, others))
+        except LabbookError as error:
+            return Plan(_failed(finding, error) if finding.status == "current" else finding)
+
+    def _plan_within(self, name: str) -> Plan:
+        if name in self._planning:
+            cycle = " -> ".join([*self._planning[self._planning.index(name) :], name])
+            raise RefusedError(f"Findings cannot read each other in a cycle: {cycle}.")
+        return self.plan(name)
+
+    def _key(self, finding: Finding, tables: tuple[str, ...], others: list[Plan]) -> str:
+        definition = finding.definition
+        return digest(
+            (finding.name, definition.sql, definition.claim, definition.rank, definition.allow_joins),
+            [self._tables.digest(table) for table in tables],
+            [other.key for other in others],
+            self._tables.ledger_digest() if _MAY_READ_THE_LEDGER.search(definition.sql) else None,
+        )
+
+    def _evaluate(self, finding: Finding, key: str) -> Finding:
+        others = (self.evaluated(name) for name in finding.findings)
+        if fallen := [other for other in others if other.status != "current"]:
+            return _fallen_with(finding, fallen)
+        item = f"findings/results/{key}"
+        # As JSON, which is how results are signed, and which holds integers of any size.
+        stored = self._cache.load(item, bytes)
+        if stored is None:
+            try:
+                stored = msgspec.json.encode(self._run(finding))
+            except LabbookError as error:
+                # Never cached: the cause may be a lack of memory or of disk.
+                return _failed(finding, error)
+            self._cache.save(item, stored)
+            if key.startswith("0"):
+                self._cache.prune("findings/results", KEPT_RESULTS)
+        outcome = msgspec.json.decode(stored, type=_Outcome)
+        return replace(finding, result=outcome.result, verdict=outcome.verdict, keys=outcome.keys)
+
+    def _run(self, finding: Finding) -> _Outcome:
+        definition = finding.definition
+        result = engine.run(
+            definition.sql,
+            self,
+            Mode.FINDING,
+            name=finding.name,
+            allowed_joins=definition.allow_joins,
+            rank=definition.rank,
+        )
+        verdict = _VERDICTS[engine.holds(definition.claim, result)] if definition.claim else None
+        return _Outcome(result, verdict, key_columns(result))
+
+    def _unknown(self, name: str) -> RefusedError:
+        close = get_close_matches(name, self._versions.names(), 1)
+        hint = f"Did you mean {close[0]}?" if close else "`labbook findings` lists those that are recorded."
+        return RefusedError(f"There is no finding called {name!r}. {hint}")
+
+
+def _failed(finding: Finding, error: LabbookError) -> Finding:
+    if isinstance(error, DamagedError):
+        raise error
+    return finding.without_result("contested" if isinstance(error, ContestedError) else "broken", str(error))
+
+
+def _fallen_with(finding: Finding, fallen: list[Finding]) -> Finding:
+    """Settling a contest would not mend what is withdrawn or broken, so those come first."""
+    cause = min(fallen, key=lambda other: other.status == "contested")
+    reason = f"It reads findings.{cause.name}, which is {cause.status}. {cause.reason}"
+    status: Status = "broken" if cause.status == "withdrawn" else cause.status
+    return finding.without_result(status, reason, cause.because_of)
+
+
+def _waiting(finding: Finding, tables: tuple[str, ...]) -> Finding:
+    reason = f"It waits for {'a table' if len(tables) == 1 else 'tables'} called {' and '.join(tables)}."
+    verdict = _VERDICTS[None] if finding.definition.claim else None
+    return replace(finding, waiting_for=tables, reason=reason, verdict=verdict)
+
+
+def _union(*names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(set().union(*names)))

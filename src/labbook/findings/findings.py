@@ -1,0 +1,208 @@
+"""All findings at one point of the ledger."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from labbook.engine import Catalog
+from labbook.findings import calls, releases
+from labbook.findings.comparison import move_between
+from labbook.findings.definition import Definition
+from labbook.findings.evaluation import Evaluation
+from labbook.findings.event import Event, Series
+from labbook.findings.finding import Finding
+from labbook.findings.history import History
+from labbook.findings.move import Diff, Move
+from labbook.findings.pieces import NO_NUMBER, Number, Piece, as_text, is_stale
+from labbook.findings.prose import Prose
+from labbook.findings.provenance import Provenance
+from labbook.findings.release import Release
+from labbook.findings.versions import Versions
+from labbook.ledger.cache import Cache
+from labbook.ledger.effects import Batch, Redact, Revoke
+from labbook.ledger.objects import Objects
+from labbook.ledger.record import Wording
+from labbook.state import State
+
+if TYPE_CHECKING:
+    from labbook.findings.recompute import Recomputed
+    from labbook.tables import TableStore
+
+
+class Findings:
+    """Nothing is evaluated until it is asked for, and nothing twice."""
+
+    def __init__(
+        self,
+        state: State,
+        objects: Objects,
+        cache: Cache,
+        store: "TableStore",
+        drafts: Mapping[str, Definition] | None = None,
+    ) -> None:
+        self.state = state
+        self.versions = Versions(state, objects, cache, drafts or {})
+        self._objects = objects
+        self.cache = cache
+        self._store = store
+        self.provenance = Provenance(state, self.versions)
+        self._history = History(state, objects, self.versions)
+        self._prose = Prose(lambda name: self._evaluation.evaluated(name))
+
+    def with_drafts(self, drafts: Mapping[str, Definition]) -> "Findings":
+        """As things would stand if these definitions were signed."""
+        return Findings(self.state, self._objects, self.cache, self._store, drafts)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self._evaluation
+
+    def names(self) -> list[str]:
+        return self.versions.names()
+
+    def get(self, name: str) -> Finding:
+        finding = self._evaluation.evaluated(name)
+        return replace(
+            finding,
+            title=as_text(self.prose(finding.definition.title)),
+            prose=as_text(self.prose(finding.definition.prose)),
+            limits=tuple(as_text(self.prose(limit)) for limit in finding.definition.limits),
+            timing=self.provenance.timing(finding) if finding.status == "current" else None,
+        )
+
+    def all(self) -> list[Finding]:
+        return [self.get(name) for name in self.names()]
+
+    def rests_on(self, name: str) -> tuple[str, ...]:
+        return self.provenance.rests_on(self._evaluation.plan(name).finding)
+
+    def history(self, name: str) -> tuple[Event, ...]:
+        return self._history.events(self._evaluation.plan(name).finding.name)
+
+    def over_time(self, name: str) -> tuple[Series, ...]:
+        return self._history.over_time(self._evaluation.evaluated(name))
+
+    def last_corrected(self, name: str) -> str | None:
+        return self._history.last_corrected(name)
+
+    def signed_moves(self, entry_id: str) -> tuple[Move, ...]:
+        return self._history.signed_moves(entry_id)
+
+    def moves_since(self, before: "Findings") -> tuple[Move, ...]:
+        """What the one entry that follows `before` moved. A finding whose inputs are the same is not run."""
+        return self._moves(before, own_entry=self.state.heads[0])
+
+    def diff_since(self, before: "Findings") -> Diff:
+        return self._explained(self._moves(before, own_entry=None), before)
+
+    def prose(self, text: str, frozen: Mapping[str, str] | None = None) -> tuple[Piece, ...]:
+        return self._prose.pieces(text, frozen)
+
+    def number(self, call: str) -> Number:
+        """Today's value of one call, written without its braces."""
+        return self._prose.number(calls.parse(call))
+
+    def freeze(self, text: str, already: Mapping[str, str], *, may_wait: bool = False) -> dict[str, str]:
+        return self._prose.freeze(text, already, may_wait=may_wait)
+
+    def thaw_as_text(self, wording: Wording) -> tuple[str, bool]:
+        pieces = self.prose(wording.body, wording.numbers)
+        return as_text(pieces), is_stale(pieces)
+
+    def quoted_numbers(self) -> dict[str, str]:
+        """Each call in the words of any finding, with what it shows."""
+        texts = (text for name in self.names() for text in self.versions.standing(name).definition.texts)
+        numbers = (piece for text in texts for piece in self.prose(text) if isinstance(piece, Number))
+        return {number.call: number.today for number in numbers if number.today is not None}
+
+    def releases(self) -> list[Release]:
+        return releases.listed(self.state, self._objects)
+
+    def released(self, release: Release) -> tuple[Finding, ...]:
+        """The findings as the release signed them."""
+
+        def as_signed(text: str) -> str:
+            pieces = self.prose(text)
+            return "".join(
+                p if isinstance(p, str) else release.numbers.get(p.call, NO_NUMBER) for p in pieces
+            )
+
+        stored = releases.stored(self.state, self._objects, release.entry)
+        findings = (releases.as_finding(each, self.versions) for each in stored)
+        return tuple(
+            replace(
+                finding,
+                title=as_signed(finding.definition.title),
+                prose=as_signed(finding.definition.prose),
+                limits=tuple(map(as_signed, finding.definition.limits)),
+            )
+            for finding in findings
+        )
+
+    def since_release(self, release: Release) -> Diff:
+        """How the released findings have moved. Later findings are no part of it."""
+        moves = (move_between(old, self._evaluation.evaluated(old.name)) for old in self.released(release))
+        return self._explained(tuple(filter(None, moves)), release.entry)
+
+    def recompute(self) -> "Recomputed":
+        """Derive every signed value again from the rows as of its entry, trusting no cache."""
+        from labbook.findings.recompute import Recomputation
+        from labbook.tables import TableStore
+
+        with self.cache.blank() as cache:
+            store = TableStore(cache)
+            return Recomputation(
+                self, self._objects, lambda s: Findings(s, self._objects, cache, store)
+            ).run()
+
+    @cached_property
+    def _evaluation(self) -> Evaluation:
+        return Evaluation(self.versions, self._store.at(self.state, self._objects), self.cache)
+
+    def _moves(self, before: "Findings", own_entry: str | None) -> tuple[Move, ...]:
+        moves = []
+        for name in sorted({*before.names(), *self.names()}):
+            sides = [each._evaluation if each.versions.exists(name) else None for each in (before, self)]
+            was, now = (side and side.plan(name) for side in sides)
+            if not (was and now and was.key == now.key and was.finding == now.finding):
+                old, new = (side.evaluated(name) if side else None for side in sides)
+                moves.append(move_between(old, new, own_entry))
+        return tuple(filter(None, moves))
+
+    def _explained(self, moves: tuple[Move, ...], since: "Findings | str") -> Diff:
+        """`since` is an earlier or a rival point of the ledger, or an entry of this one."""
+        if isinstance(since, str):
+            precedes = self.state.graph.precedes
+            sides = [(self, [entry for entry in self.state.records if moves and not precedes(entry, since)])]
+        else:
+            pairs = (self, since), (since, self)
+            sides = [
+                (a, [entry for entry in a.state.records if entry not in b.state.records]) for a, b in pairs
+            ]
+        causes: dict[str, tuple[str, ...]] = {move.finding: () for move in moves}
+        names: dict[str, str] = {}
+        for findings, entries in sides:
+            for name in filter(findings.versions.exists, causes):
+                found = findings._causes(name, entries)
+                causes[name] += found
+                names |= {entry: findings.state.name(entry) for entry in found}
+        return Diff(moves, causes, names)
+
+    def _causes(self, name: str, entries: list[str]) -> tuple[str, ...]:
+        state, finding = self.state, self._evaluation.plan(name).finding
+        movers, read = set(self._history.movers(name)), (name, *finding.findings)
+
+        def is_cause(entry_id: str) -> bool:
+            record = state.records[entry_id]
+            if entry_id in movers or any(isinstance(effect, Redact | Revoke) for effect in record.effects):
+                return True
+            if not self.provenance.touches(entry_id, finding.tables, read):
+                return False
+            if not record.moves and any(isinstance(e, Batch) and not e.updates for e in record.effects):
+                return True
+            # A correction that knew the finding, and signed no move of it, did not move it.
+            return not any(state.graph.precedes(version, entry_id) for version in state.versions(name))
+
+        return tuple(filter(is_cause, entries))

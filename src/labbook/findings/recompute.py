@@ -1,0 +1,188 @@
+"""Deriving every signed value again: each entry's moves, its frozen numbers, and each release."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from labbook.engine import same_value
+from labbook.findings import releases
+from labbook.findings.finding import Finding
+from labbook.findings.pieces import Number
+from labbook.findings.releases import Released
+from labbook.ledger.effects import Amend, Batch, Release, RowChange, Rules, Version
+from labbook.ledger.folder import read_wording
+from labbook.ledger.objects import Objects
+from labbook.ledger.problems import Problem, record_path
+from labbook.ledger.record import Record
+from labbook.state import State
+
+if TYPE_CHECKING:
+    from labbook.findings.findings import Findings
+
+_REPAIR = "Ask its signer how it was made, and overturn or amend the entry."
+
+
+class Recomputed(Struct, frozen=True):
+    checked: int
+    """How many signed values were derived again and found right."""
+    problems: tuple[Problem, ...]
+    unchecked: tuple[Problem, ...]
+    """Values whose rows have since been redacted or set aside. They are neither confirmed nor suspect."""
+
+
+class _Check(Struct, frozen=True):
+    findings: tuple[str, ...]
+    """Those that the signed value came from."""
+    fault: str | None
+
+
+class Recomputation:
+    def __init__(self, today: "Findings", objects: Objects, at: Callable[[State], "Findings"]) -> None:
+        self._today = today
+        self._state = today.state
+        self._objects = objects
+        self._at = at
+        self._last: tuple[tuple[str, ...], Findings] | None = None
+
+    def run(self) -> Recomputed:
+        checked, problems, unchecked = 0, [], []
+        for entry_id, record in self._state.records.items():
+            if entry_id in self._state.set_aside:
+                continue
+            path, name = record_path(entry_id), self._state.name(entry_id)
+            for what in self._redacted_values(record):
+                unchecked.append(Problem("unchecked", path, f"{what} of {name}: redacted", "Nothing to do."))
+            for check in self._checks(entry_id, record):
+                if check.fault is None:
+                    checked += 1
+                elif excuse := self._excuse(entry_id, check.findings):
+                    cause = f"{name}: {check.fault}, but {excuse}, so it cannot be checked"
+                    unchecked.append(Problem("unchecked", path, cause, "Nothing to do."))
+                else:
+                    problems.append(Problem("recomputed", path, f"{name}: {check.fault}", _REPAIR))
+        return Recomputed(checked, tuple(problems), tuple(unchecked))
+
+    def _checks(self, entry_id: str, record: Record) -> Iterator[_Check]:
+        if self._may_have_moved(entry_id, record) and not self._is_gone(record.moves):
+            yield from self._moves(entry_id, record)
+        yield from self._numbers(entry_id, record)
+        if entry_id in self._releases:
+            yield from self._release(entry_id, record)
+
+    def _may_have_moved(self, entry_id: str, record: Record) -> bool:
+        """An entry that signed no moves says that nothing moved, which is checked too."""
+        if record.moves:
+            return True
+        versions, state = self._state.effects(Version), self._state
+        if not versions or state.graph.position(entry_id) <= state.graph.position(versions[0][0]):
+            return False
+        return state.corrects(record.links, record.effects) and self._as_of(*record.parents).state.corrects(
+            record.links, record.effects
+        )
+
+    def _moves(self, entry_id: str, record: Record) -> Iterator[_Check]:
+        before = self._as_of(*record.parents)
+        derived = {move.finding: move for move in self._as_of(entry_id).moves_since(before)}
+        signed = {move.finding: move for move in self._today.signed_moves(entry_id)}
+        for name in sorted(signed | derived):
+            fault = None
+            if name not in signed:
+                fault = f"it moved {name}, and signed no before and after of it"
+            elif not same_value(signed[name], derived.get(name)):
+                fault = f"the before and after that it signed for {name} is not what the rows give"
+            yield _Check((name,), fault)
+
+    def _numbers(self, entry_id: str, record: Record) -> Iterator[_Check]:
+        wording = read_wording(self._objects, record)
+        if not wording.numbers:
+            return
+        # An amendment carries the earlier wordings' numbers over, and each is checked where it was frozen.
+        earlier = [
+            self._state.records[other]
+            for effect in record.effects
+            if isinstance(effect, Amend)
+            for other in self._state.wordings(effect.target)
+            if self._state.graph.precedes(other, entry_id)
+        ]
+        carried = {pair for other in earlier for pair in read_wording(self._objects, other).numbers.items()}
+        fresh = {call: shown for call, shown in wording.numbers.items() if (call, shown) not in carried}
+        if not fresh:
+            return
+        pieces = self._as_of(entry_id).prose(wording.body, fresh)
+        for number in dict.fromkeys(piece for piece in pieces if isinstance(piece, Number)):
+            fault = (
+                f"it froze {number.call} as {number.frozen}, and the rows give {number.today or 'no number'}"
+            )
+            yield _Check((number.finding,), fault if number.stale else None)
+
+    def _release(self, entry_id: str, record: Record) -> Iterator[_Check]:
+        then = self._as_of(entry_id)
+        signed = {each.name: each for each in releases.stored(self._state, self._objects, entry_id)}
+        lost_parts = any(self._is_gone(part) for effect in record.effects for part in effect.parts)
+        for name in sorted({*signed, *(() if lost_parts else then.names())}):
+            derived = Released.of(then.get(name)) if then.versions.exists(name) else None
+            same = same_value(signed.get(name), derived)
+            yield _Check((name,), None if same else f"what it released for {name} is not what the rows give")
+        if not any(self._is_gone(effect.details) for effect in record.effects):
+            release = next(each for each in self._today.releases() if each.entry == entry_id)
+            same = release.numbers == then.quoted_numbers() and release.findings == tuple(then.names())
+            fault = "the numbers in its findings' words are not what the rows give"
+            yield _Check(tuple(then.names()), None if same else fault)
+
+    def _excuse(self, entry_id: str, names: tuple[str, ...]) -> str | None:
+        """Why the rows that its signer saw can no longer be had. Only what these findings read is an excuse."""
+        state, record = self._state, self._state.records[entry_id]
+        if not state.set_aside and not self._objects.tombstones:
+            return None
+        wordings = (
+            w
+            for e in record.effects
+            if isinstance(e, Amend)
+            for w in state.wordings(e.target)
+            if w != entry_id
+        )
+        if any(self._objects.current(text) != text for w in wordings for text in [state.records[w].text]):
+            return "an earlier wording was redacted"
+        read: list[Finding] = []
+        for then in (self._as_of(*record.parents), self._as_of(entry_id)):
+            read += [then.get(name) for name in names if then.versions.exists(name)]
+        tables = {table for finding in read for table in finding.tables}
+        findings = {*names, *(other for finding in read for other in finding.findings)}
+        if any(self._objects.current(name) != name for name in record.objects()):
+            return "part of it was redacted"
+        for other_id, other in state.records.items():
+            if not state.graph.precedes(other_id, entry_id):
+                continue
+            if other_id in state.set_aside and self._today.provenance.touches(other_id, tables, findings):
+                return f"{state.name(other_id)} was set aside when its key was revoked"
+            for effect in other.effects:
+                feeds = (isinstance(effect, Version) and effect.finding in findings) or (
+                    isinstance(effect, Batch | RowChange | Rules) and effect.table in tables
+                )
+                if feeds and any(self._objects.current(name) != name for name in effect.objects()):
+                    return f"part of {state.name(other_id)} was redacted"
+        return None
+
+    def _redacted_values(self, record: Record) -> Iterator[str]:
+        if self._is_gone(record.moves):
+            yield "the before and after"
+        if self._is_gone(record.text) and self._state.effects(Version):
+            yield "any numbers in the prose"
+        releasing = (effect for effect in record.effects if isinstance(effect, Release))
+        if any(self._is_gone(name) for effect in releasing for name in effect.objects()):
+            yield "some findings"
+
+    def _is_gone(self, name: str | None) -> bool:
+        return name is not None and self._objects.current(name) is None
+
+    def _as_of(self, *heads: str) -> "Findings":
+        """One entry's after is often the next one's before."""
+        if self._last is None or self._last[0] != heads:
+            self._last = heads, self._at(self._state.as_of(*heads))
+        return self._last[1]
+
+    @cached_property
+    def _releases(self) -> set[str]:
+        return {entry_id for entry_id, _ in self._state.effects(Release)}

@@ -1,0 +1,112 @@
+"""What the Python API hands back. Each shows well at a prompt and in Jupyter."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from labbook.engine import Result
+from labbook.findings import copies, display
+from labbook.findings.finding import Finding
+from labbook.findings.findings import Findings
+from labbook.findings.move import Diff
+from labbook.findings.release import Release
+
+
+class ShownResult(Result, frozen=True):
+    @classmethod
+    def of(cls, result: Result) -> "ShownResult":
+        return cls(**asdict(result))
+
+    def __repr__(self) -> str:
+        return "\n".join(display.text_lines(self))
+
+    def _repr_html_(self) -> str:
+        return display.result_html(self)
+
+
+class FindingView(Finding, frozen=True, kw_only=True):
+    """A finding with the names of the entries around it."""
+
+    signed_by: str
+    rests_on: tuple[str, ...]
+    last_corrected: str | None
+    edited: bool
+    """Whether its working copies have edits that are not signed."""
+
+
+class FindingList(list[Finding]):
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self)) or "[]"
+
+    def _repr_html_(self) -> str:
+        return "".join(map(display.finding_html, self))
+
+
+class Recorded(Struct, frozen=True):
+    finding: Finding
+    changed: bool
+    """False if nothing was signed, because the version that stands says the same."""
+
+
+class ReleaseSummary(Struct, frozen=True):
+    name: str
+    findings: tuple[str, ...]
+    without_result: dict[str, str]
+    """How each finding stands that is released with no number."""
+
+    @classmethod
+    def of(cls, name: str, findings: list[Finding]) -> "ReleaseSummary":
+        without = {
+            f.name: "waiting for data" if f.waiting_for else f.status for f in findings if not f.result
+        }
+        return cls(name, tuple(finding.name for finding in findings), without)
+
+
+class ReleaseView(Struct, frozen=True):
+    release: Release
+    findings: tuple[Finding, ...]
+    since: Diff
+
+
+def view(findings: Findings, name: str, root: Path | None) -> FindingView:
+    finding, name_of = findings.get(name), findings.state.name
+    corrected = findings.last_corrected(name)
+    return FindingView(
+        **asdict(replace(finding, result=finding.result and ShownResult.of(finding.result))),
+        signed_by=name_of(finding.entry or ""),
+        rests_on=tuple(map(name_of, findings.rests_on(name))) if finding.result else (),
+        last_corrected=corrected and name_of(corrected),
+        edited=root is not None and copies.is_edited(root, findings, name),
+    )
+
+
+def as_json(finding: Finding) -> dict[str, Any]:
+    """The form that programs read: flat, with each row as an object."""
+    fields, result = asdict(finding), finding.result
+    definition = fields.pop("definition")
+    del fields["result"]
+    return fields | {
+        "sql": definition.sql,
+        "claim": definition.claim,
+        "exhaustive": finding.exhaustive,
+        "columns": result.columns if result else (),
+        "rows": finding.rows,
+        "ranks": result.ranks if result else (),
+        "left_out": result.left_out if result else (),
+        "invalid": result.invalid if result else {},
+        "dropped": result.dropped if result else (),
+    }
+
+
+def diff_as_json(diff: Diff) -> list[dict[str, Any]]:
+    return [
+        asdict(move)
+        | {
+            "flipped": move.flipped,
+            "summary": move.summary,
+            "moved_by": [{"id": entry, "name": diff.names[entry]} for entry in diff.causes[move.finding]],
+        }
+        for move in diff.moves
+    ]
