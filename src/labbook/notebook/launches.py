@@ -81,11 +81,15 @@ class Preparation:
                 options["update"] = self.recording.updates
                 if (condition := self.recording.rules.invalid_when) and not tables.batches(request.table):
                     engine.fingerprint(condition)  # Its columns are not known yet, but it must parse.
+            if message.body and "{{" in message.body:
+                _check_calls(message.body, draft.before.state.finding_names())
             make_links(draft.before.state, draft.targets, (), message.keep_data)
             options |= {kind: [ref for type, ref in draft.targets if type == kind] for kind in LINK_TYPES}
         options |= {"date": message.date, "attach": [str(path.absolute()) for path in message.attach]}
         outputs = tuple(os.path.relpath(path, book.root) for path in request.outputs)
-        return Plan(table=self.recording and self.recording.table, options=storable(options), outputs=outputs)
+        return Plan(
+            table=self.recording.table if self.recording else None, options=storable(options), outputs=outputs
+        )
 
     def _describe(self, code: Code | None) -> LaunchDetails:
         request, mask = self._request, self.mask
@@ -114,6 +118,18 @@ class Preparation:
                         f"Another run ({launch_id[:12]}) is writing to {theirs}, and each would record the "
                         "other's rows. Give this one an output of its own."
                     )
+
+
+def _check_calls(prose: str, findings: list[str]) -> None:
+    """Their numbers may need this run's rows, but each must name a finding."""
+    from labbook.findings import calls
+
+    for start, end in calls.spans(prose):
+        try:
+            if (name := calls.parse(prose[start + 2 : end - 2]).finding) not in findings:
+                raise RefusedError(f"There is no finding {name}; `labbook findings` lists them.")
+        except RefusedError as error:
+            raise RefusedError(f"{prose[start:end]} gives no number. {error}") from None
 
 
 def subject_of(launch: LaunchDetails | None) -> str:
