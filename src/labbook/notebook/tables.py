@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from msgspec.structs import replace
 
+from labbook.ledger.effects import Batch
 from labbook.ledger.record import WITHDRAWING
 from labbook.notebook.base import NotebookBase
 from labbook.notebook.draft import Draft
@@ -16,15 +17,15 @@ if TYPE_CHECKING:
 
     from labbook.readers import Input
     from labbook.state import Standing
-    from labbook.tables import Tables, TableSummary
-    from labbook.tables.options import ReadOptions, RecordOptions
+    from labbook.tables import Invalidated, Regraded, Ruled, Tables, TableSummary
+    from labbook.tables.options import RecordOptions, RegradeOptions
     from labbook.tables.recording import RecordPlan, RecordReport
     from labbook.tables.rules import RuleOptions
 
     class SignedRecordOptions(RecordOptions, SigningOptions, total=False):
         pass
 
-    class SignedReadOptions(ReadOptions, SigningOptions, total=False):
+    class SignedRegradeOptions(RegradeOptions, SigningOptions, total=False):
         pass
 
     class SignedRuleOptions(RuleOptions, SigningOptions, total=False):
@@ -54,6 +55,39 @@ class TableOperations(NotebookBase):
             with self._draft(message) as draft:
                 report = recording.stage_rows(draft, *self._plan_record(draft, table, own), reading, progress)
                 return draft.sign("run", report.title, report)
+
+    def invalidate(self, table: str, where: str, **options: Unpack[SigningOptions]) -> "Signed[Invalidated]":
+        """Declare that the valid rows which meet a SQL condition never happened. It may query other tables."""
+        from labbook.tables.invalidating import stage_invalidation
+
+        with self._draft(Message.of(options)) as draft:
+            report = stage_invalidation(draft, _to_correct(draft, table), table, where)
+            return draft.sign("correction", f"Invalidate rows of {report.table}", report)
+
+    def regrade(
+        self, rows: "Input", table: str, **options: "Unpack[SignedRegradeOptions]"
+    ) -> "Signed[Regraded]":
+        """Write new values over cells. Each of `rows` names one row of the table by `_row`, the key, or `on`."""
+        from labbook.tables import regrading
+        from labbook.tables.options import RegradeOptions
+
+        own, message = _split(options, RegradeOptions.__optional_keys__)
+        with self._cache.scratch() as scratch:
+            with self._draft(message) as rehearsal:
+                tables, message = _to_correct(rehearsal, table), _with_refs_settled(rehearsal)
+            reading = regrading.read_grades(tables, table, rows, own, scratch)
+            with self._draft(message) as draft:
+                report = regrading.stage_regrade(draft, _to_correct(draft, table), table, reading, own)
+                return draft.sign("correction", f"Regrade rows of {report.table}", report)
+
+    def set_rules(self, table: str, **options: "Unpack[SignedRuleOptions]") -> "Signed[Ruled]":
+        """Change `key`, `outcome`, `invalid_when` or `unit` for all of a table's rows. "" removes a rule."""
+        from labbook.tables.rules import RuleOptions, stage_rules
+
+        own, message = _split(options, RuleOptions.__optional_keys__)
+        with self._draft(message) as draft:
+            report = stage_rules(draft, draft.before.tables.resolved(table), own)
+            return draft.sign("correction", f"Set the rules of {report.table}", report)
 
     def tables(self, *, as_of: str | None = None) -> "list[TableSummary]":
         return self._snapshot(as_of).tables.summaries()
@@ -91,6 +125,19 @@ def _split(options: Mapping[str, Any], own_names: "Collection[str]") -> tuple[An
 def _with_refs_settled(draft: Draft) -> Message:
     """`last` must mean what it meant when the command began, and nobody is asked twice about a date."""
     return replace(draft.message, links=tuple(draft.targets))
+
+
+def _to_correct(draft: Draft, table: str) -> "Tables":
+    """A correction that withdraws a run withdraws only its words; one that withdraws a correction replaces it."""
+    records = draft.before.state.records
+    runs = {
+        target
+        for _, target in draft.targets
+        if any(
+            isinstance(effect, Batch) and effect.table == table.lower() for effect in records[target].effects
+        )
+    }
+    return _after_links(draft, keeping=runs)
 
 
 def _after_links(draft: Draft, keeping: "Collection[str | None]") -> "Tables":

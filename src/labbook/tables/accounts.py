@@ -87,20 +87,13 @@ class Ruled(_Account, frozen=True, tag="ruled"):
 Account = Recorded | Invalidated | Regraded | Ruled
 
 
-def account_of(table: Table, effect: Effect, entry: str | None) -> Account | None:
-    """`entry` is None for one that is about to be signed."""
+def account_of(table: Table, effect: Effect, entry: str) -> Account | None:
     load = table.load_unless_redacted
     match effect:
         case Batch():
             schema = load(effect.schema, Schema)
-            return Recorded(
-                table=table.name,
-                batch=effect.id,
-                rows=sum(effect.rows),
-                columns=schema.columns if schema else {},
-                exhaustive=effect.exhaustive,
-                updates=effect.updates and table.state.name(effect.updates),
-                origin=load(effect.details, Origin) or Origin(),
+            return recorded(
+                table, effect, schema.columns if schema else {}, load(effect.details, Origin) or Origin()
             )
         case Invalidate():
             touches = tuple(table.names(effect.touches))
@@ -110,11 +103,23 @@ def account_of(table: Table, effect: Effect, entry: str | None) -> Account | Non
             return Regraded(table=table.name, touches=touches, details=load(effect.details, Regrading))
         case Rules():
             graph = table.state.graph
-            seen = {a.entry: a.effect for a in table.log.rules if not entry or graph.precedes(a.entry, entry)}
+            seen = {a.entry: a.effect for a in table.log.rules if graph.precedes(a.entry, entry)}
             before = dict.fromkeys(load(seen[earlier].details, TableRules) for earlier in graph.latest(seen))
             rules = load(effect.details, TableRules)
             return Ruled(table=table.name, rules=rules, before=tuple(filter(None, before)))
     return None
+
+
+def recorded(table: Table, batch: Batch, columns: Columns, origin: Origin) -> Recorded:
+    return Recorded(
+        table=table.name,
+        batch=batch.id,
+        rows=sum(batch.rows),
+        columns=columns,
+        exhaustive=batch.exhaustive,
+        updates=batch.updates and table.state.name(batch.updates),
+        origin=origin,
+    )
 
 
 def counted(number: int, noun: str) -> str:

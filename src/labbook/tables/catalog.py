@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 
-from labbook.engine.catalog import FindingSource, TableSource
-from labbook.errors import ContestedError, RefusedError
+from labbook.engine.catalog import TableSource
+from labbook.errors import RefusedError
 from labbook.ledger.objects import Objects
 from labbook.ledger.record import IDENTIFIER
 from labbook.state import Standing
 from labbook.tables import ledger_views
 from labbook.tables.accounts import Account, account_of
-from labbook.tables.contests import Contest, find_contests
+from labbook.tables.contests import Contest, refuse_contests
+from labbook.tables.disagreements import find_contests
 from labbook.tables.log import Logs, TableLog
 from labbook.tables.rows import Rows
 from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns, TableRules
-from labbook.tables.summaries import BatchSummary, Counts, TableSummary, count_rows
+from labbook.tables.summaries import BatchSummary, Counts, TableSummary, contributions, count_rows
 from labbook.tables.table import Table
 
 
@@ -48,10 +49,6 @@ class Tables:
             self._sources[table.name] = source, rows.scanner.cached
         return source
 
-    def finding(self, name: str) -> FindingSource:
-        """Completes the Catalog for a correction's condition."""
-        raise RefusedError(f"A condition on rows cannot read findings.{name}. Query the tables themselves.")
-
     def ledger_view(self, name: str) -> str:
         return ledger_views.ledger_view(name, self.state, self.objects, self.store)
 
@@ -78,8 +75,8 @@ class Tables:
 
     def entries(self, name: str) -> list[str]:
         """Every entry that recorded or corrected its rows or set its rules, in ledger order, withdrawn or not."""
-        entries = {act.entry for act in self.resolved_or_new(name).log.acts()}
-        return sorted(entries, key=self.state.graph.position)
+        table = self.resolved_or_new(name)
+        return list(table.in_order(act.entry for act in table.log.acts()))
 
     def contests(self, name: str | None = None) -> tuple[Contest, ...]:
         """Those of one table, or of all."""
@@ -98,6 +95,7 @@ class Tables:
             columns=table.columns_ever if any(c.kind == "types" for c in contests) else table.columns,
             rules=table.rules,
             batches=sum(act.counts for act in table.log.batches),
+            entries=contributions(table),
             counts=None if contests else self.store.answer(question, Counts, lambda: count_rows(table)),
             contests=contests,
         )
@@ -144,7 +142,7 @@ class Tables:
             self._records, self._tables, self._sources, self._contests = len(self.state.records), {}, {}, {}
         name = name.lower()
         if name not in self._tables:
-            log = self._logs.current().get(name) or TableLog(name)
+            log = self._logs.current().get(name) or TableLog(name, {})
             self._tables[name] = Table(log, self.state, self.objects, self.store)
         return self._tables[name]
 
@@ -156,9 +154,3 @@ def table_name(given: str) -> str:
             "letter, as in honesty_runs."
         )
     return given.lower()
-
-
-def refuse_contests(contests: tuple[Contest, ...]) -> None:
-    if contests:
-        more = f" `labbook table show {contests[0].table}` lists all {len(contests)}." * (len(contests) > 1)
-        raise ContestedError(f"Table {contests[0].table} is contested. {contests[0]}{more}")

@@ -30,8 +30,10 @@ class Act(Struct, Generic[E_co], frozen=True, gc=False):
 class TableLog:
     """Each list is in ledger order, withdrawn effects included."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, rulings: Mapping[str, Mapping[str, bool]]) -> None:
         self.name = name
+        self.rulings = rulings
+        """For an entry, those that withdrew its data (True) or reinstated it (False)."""
         self.batches: list[Act[Batch]] = []
         self.regrades: list[Act[Regrade]] = []
         self.invalidations: list[Act[Invalidate]] = []
@@ -74,6 +76,7 @@ class Logs:
         self.state = state
         self._assumed = assumed or {}
         self._logs: dict[str, TableLog] = {}
+        self._rulings: dict[str, dict[str, bool]] = {}
         self._seen = 0
 
     def current(self) -> Mapping[str, TableLog]:
@@ -90,9 +93,12 @@ class Logs:
     def _add(self, entry: str, record: Record) -> None:
         if entry in self.state.set_aside:
             return
+        for link in record.links:
+            if link.type in RULINGS and not link.keep_data:
+                self._rulings.setdefault(link.target, {})[entry] = link.type in WITHDRAWING
         for effect in record.effects:
             if isinstance(effect, Batch | Regrade | Invalidate | Retire | Rules):
                 if effect.table not in self._logs:
-                    self._logs[effect.table] = TableLog(effect.table)
+                    self._logs[effect.table] = TableLog(effect.table, self._rulings)
                 standing = self._assumed.get(entry) or self.state.data(entry)
                 self._logs[effect.table].add(entry, effect, standing)

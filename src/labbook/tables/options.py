@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from labbook.readers import Options, Progress
-from labbook.tables.rules import RuleOptions
+from labbook.tables.rules import Names, RuleOptions
+from labbook.tables.stored import Blanks
 
 
 class ReadOptions(TypedDict, total=False):
@@ -31,6 +32,12 @@ class RecordOptions(ReadOptions, RuleOptions, total=False):
     """A REF."""
     append: bool
     exhaustive: bool
+
+
+class RegradeOptions(ReadOptions, total=False):
+    on: Names | None
+    blanks: Blanks | None
+    new_columns: bool
 
 
 def reader_options(given: ReadOptions, **own: bool) -> Options:

@@ -65,11 +65,11 @@ class Cells:
 
 
 class Patch:
-    def __init__(self, table: Table, scanner: Scanner) -> None:
+    def __init__(self, table: Table, scanner: Scanner, columns: Columns) -> None:
         self._table = table
         self._scanner = scanner
         log = table.log
-        self.cells = Cells(table, [act for act in log.regrades if act.counts], table.columns_for_rules)
+        self.cells = Cells(table, [act for act in log.regrades if act.counts], columns)
         self.invalidations = [act for act in log.invalidations if act.counts]
         self.retirements = [act for act in log.retirements if act.counts]
         # A correction follows its row through every update of the file.

@@ -1,7 +1,6 @@
 """Adding rows to a table."""
 
 import os
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,16 +10,23 @@ from msgspec.structs import asdict, replace
 
 from labbook import readers
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Batch, Effect, Rules
+from labbook.ledger.effects import Batch, Effect, Retire, Rules
 from labbook.readers import Input, Progress, Reading
-from labbook.tables.accounts import Recorded
+from labbook.readers.python_rows import builtin
+from labbook.tables.accounts import Recorded, recorded
+from labbook.tables.arrivals import Arrival
 from labbook.tables.catalog import Tables, table_name
+from labbook.tables.contests import refuse_contests, setting
+from labbook.tables.disagreements import rival_updates, unresolvable
+from labbook.tables.fingerprints import invalid_if_clear
 from labbook.tables.options import RecordOptions, reader_options
-from labbook.tables.rules import changed, checked, same_rules
-from labbook.tables.scans import OWN_PREFIX
+from labbook.tables.rows import Rows, invalid_sql
+from labbook.tables.rules import changed, check_names, checked, same_rules
+from labbook.tables.scans import reading_sql
 from labbook.tables.staging import Staging, put_all
-from labbook.tables.stored import Columns, Origin, Schema, TableRules
-from labbook.tables.table import Table
+from labbook.tables.stored import Columns, Delta, Origin, Schema, TableRules
+from labbook.tables.table import Table, spelled, with_missing
+from labbook.tables.updates import Update
 
 
 class RecordPlan(Struct, frozen=True, kw_only=True):
@@ -56,21 +62,43 @@ class RecordReport(Struct, frozen=True, kw_only=True):
 def plan_record(tables: Tables, name: str, options: RecordOptions, updates: str | None) -> RecordPlan:
     """Refuses what can be refused without rows. `updates` is the id that the `update` option names."""
     table = tables.resolved_or_new(table_name(name))
+    refuse_contests(unresolvable(table))
     rules = changed(table.rules, options)
     if table.log.batches and not same_rules(rules, table.rules):
-        flags = (f"--{n} {shlex.quote(v)}" for n, v in changed(TableRules(), options).stated().items())
+        command = setting(table.name, changed(TableRules(), options).stated())
         raise RefusedError(
-            f"Table {table.name} has other rules ({table.rules}), and they apply to all its rows. Leave the "
-            f"rules out, or change them first: `labbook table set {table.name} {' '.join(flags)}`."
+            f"Table {table.name} has {f'other rules ({table.rules})' if table.rules.stated() else 'no rules'}, "
+            f"and rules apply to all its rows. Leave them out, or change them first: `{command}`."
         )
+    constants = dict(options.get("set") or {})
+    if updates:
+        given = set(map(str.lower, constants))
+        constants = {
+            n: v for n, v in _earlier_origin(table, updates).set.items() if n.lower() not in given
+        } | constants
     return RecordPlan(
         table=table.name,
         columns=table.columns_in_force,
         rules=table.rules if table.log.batches else rules,
-        set=options.get("set") or {},
+        set=constants,
         updates=updates,
         options=options,
     )
+
+
+def _earlier_origin(table: Table, updates: str) -> Origin:
+    """That of the newest record of the file, which must be in force."""
+    log, name = table.log, table.state.name(updates)
+    if all(act.entry != updates for act in log.batches):
+        raise RefusedError(
+            f"{name} recorded no rows in table {table.name}, so it has no file to update. "
+            f"`labbook table show {table.name}` lists the entries that did."
+        )
+    file = log.file_of(updates)
+    refuse_contests([contest for contest in rival_updates(table) if log.file_of(contest.entries[0]) == file])
+    if not (acts := [act for act in log.batches if act.counts and log.file_of(act.entry) == file]):
+        raise RefusedError(f"The rows of {name} are withdrawn. Record the file without --update.")
+    return table.load_unless_redacted(acts[-1].effect.details, Origin) or Origin()
 
 
 def read_rows(
@@ -93,33 +121,115 @@ def stage_rows(
     draft: Staging, tables: Tables, plan: RecordPlan, reading: Reading, progress: Progress | None
 ) -> RecordReport:
     """Adds the effects to the draft, or refuses and adds none."""
-    table = tables.resolved_or_new(plan.table)
-    columns = readers.combine_columns(table.columns_in_force, reading.columns)
-    rules = plan.rules
-    effects: list[Effect] = []
-    if not table.log.batches:
-        rules = checked(table, rules, columns)
-        effects.append(Rules(table=table.name, details=draft.put_json(rules)))
-    origin = Origin(sources=reading.sources, note=reading.note, remarks=reading.remarks)
+    table, options = tables.resolved_or_new(plan.table), plan.options
+    check_names(reading.columns)
+    columns = with_missing(
+        readers.combine_columns(table.columns_in_force, reading.columns), table.columns_for_rules
+    )
+    rules, remarks = _rules(table, plan, reading, columns)
+    batch_id = os.urandom(6).hex()
+    if progress:
+        progress("Checking that nothing counts twice", None)
+    with table.store.cursor(f"The rows cannot be checked against table {table.name} ({rules})") as cursor:
+        breaks_rule = invalid_sql(table.store, rules.invalid_when, columns)
+        key = tuple(spelled(name, columns) or name for name in rules.key)
+        shared = tuple(name for name in table.columns_in_force if spelled(name, reading.columns))
+        arrival = Arrival(
+            table=table,
+            cursor=cursor,
+            rows=f"SELECT *, NOT {breaks_rule} AS _valid FROM ({reading_sql(reading, columns)})",
+            count=reading.rows,
+            key=key,
+            compared=() if options.get("append") else tuple(columns) if key else shared,
+            locate=reading.locate,
+        )
+        if plan.updates:
+            stored = _updated(draft, tables, arrival, plan, reading, columns)
+        else:
+            invalid = _admit(arrival, batch_id, columns, bool(rules.invalid_when))
+            stored = _Stored(dict(zip(reading.parts, reading.part_rows, strict=True)), invalid)
+    origin = Origin(
+        sources=reading.sources,
+        set=msgspec.json.decode(msgspec.json.encode(plan.set, enc_hook=builtin)) if plan.set else {},
+        appended=bool(options.get("append")),
+        note=reading.note,
+        remarks=(*reading.remarks, *remarks, *stored.remarks),
+        headlines=tuple(map(str, reading.headlines)),
+        delta=stored.delta,
+    )
     batch = Batch(
         table=table.name,
-        id=os.urandom(6).hex(),
+        id=batch_id,
         schema=draft.put_json(Schema(reading.columns)),
-        parts=put_all(draft, reading.parts),
-        rows=reading.part_rows,
-        exhaustive=bool(plan.options.get("exhaustive")),
-        details=draft.put_json(origin),
+        rows=tuple(stored.parts.values()),
+        exhaustive=bool(options.get("exhaustive")),
+        updates=plan.updates,
+        details=None if origin == Origin() else draft.put_json(origin),
+        parts=put_all(draft, stored.parts),
     )
-    draft.effects += [*effects, batch]
-    account = Recorded(
+    new_rules = rules if rules.stated() and not table.log.batches else None
+    effects: list[Effect] = [Rules(table=table.name, details=draft.put_json(rules))] if new_rules else []
+    draft.effects += [*effects, batch, *stored.retirements]
+    return RecordReport(
         table=table.name,
-        batch=batch.id,
         rows=reading.rows,
         columns=reading.columns,
-        exhaustive=batch.exhaustive,
-        updates=None,
-        origin=origin,
+        invalid=stored.invalid,
+        new_rules=new_rules,
+        batch=recorded(table, batch, reading.columns, origin),
     )
-    return RecordReport(
-        table=table.name, rows=reading.rows, columns=reading.columns, invalid=0, new_rules=None, batch=account
-    )
+
+
+def _rules(
+    table: Table, plan: RecordPlan, reading: Reading, columns: Columns
+) -> tuple[TableRules, list[str]]:
+    suggested = TableRules(**asdict(reading.rules)) if reading.rules else TableRules()
+    if not table.log.batches:
+        return checked(table, changed(suggested, plan.options), columns), []
+    lacking = {name: value for name, value in suggested.stated().items() if name not in plan.rules.stated()}
+    remark = f"The log suggests rules that the table lacks. To adopt them: {setting(table.name, lacking)}"
+    return plan.rules, [remark] if lacking else []
+
+
+class _Stored(Struct, frozen=True):
+    parts: dict[Path, int]
+    invalid: int
+    delta: Delta | None = None
+    retirements: list[Retire] = []
+    remarks: list[str] = []
+
+
+def _admit(arrival: Arrival, batch_id: str, columns: Columns, has_rule: bool) -> int:
+    """Checks new rows against the table, and counts the invalid ones."""
+    table = arrival.table
+    if table.log.batches and (invalid := invalid_if_clear(arrival, batch_id, columns)) is not None:
+        return invalid
+    invalid = arrival.count_invalid() if has_rule else 0
+    arrival.check_own_key()
+    if table.log.batches and (arrival.compared or arrival.key):
+        rows = Rows(table, columns)
+        arrival.check_repeats(arrival.rows, rows.recorded)
+        arrival.check_key_against(rows.graded)
+    return invalid
+
+
+def _updated(
+    draft: Staging, tables: Tables, arrival: Arrival, plan: RecordPlan, reading: Reading, columns: Columns
+) -> _Stored:
+    table = arrival.table
+    file = table.log.file_of(plan.updates or "")
+    update = Update(draft, arrival.cursor, table, file, reading, columns)
+    delta = update.match(tables)
+    was_exhaustive, is_exhaustive = file in table.exhaustive_files, bool(plan.options.get("exhaustive"))
+    if delta.unchanged == reading.rows and not delta.retired and was_exhaustive == is_exhaustive:
+        raise RefusedError(
+            f"These are the rows of {table.state.name(file)} as they stand: nothing has changed."
+        )
+    if was_exhaustive and not is_exhaustive:
+        update.remarks.append("Without --exhaustive, the file's rows count as a sample from now on.")
+    arrival = replace(arrival, rows=update.arriving)
+    rows = Rows(table, columns)
+    arrival.check_own_key()
+    arrival.check_repeats(update.arriving_as_recorded, update.of_other_files(rows.recorded))
+    arrival.check_key_against(update.staying(rows.graded))
+    return _Stored(update.write_rows(), arrival.count_invalid(), delta, update.retirements(), update.remarks)

@@ -11,9 +11,10 @@ from labbook.engine.quoting import identifier
 from labbook.ledger.effects import Batch, Regrade
 from labbook.tables.log import Act
 from labbook.tables.patches import Cells, Patch
-from labbook.tables.scans import PLACE_COLUMNS, ROW_ID, Scanner, Segment, aliased, listed, sql, typed, union
+from labbook.tables.scans import PLACE_COLUMNS, ROW_ID, Scanner, Segment, listed, recast, sql, union
+from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns
-from labbook.tables.table import Table, spelled
+from labbook.tables.table import Table, spelled, with_missing
 
 Stored = TypeVar("Stored", Batch, Regrade)
 _UNCORRECTED = "false AS _lb_invalidated, NULL::VARCHAR AS _lb_regraded_by"
@@ -22,16 +23,20 @@ _UNCORRECTED = "false AS _lb_invalidated, NULL::VARCHAR AS _lb_regraded_by"
 class Rows:
     """Its SQL reads cache files, so make one for each job. It does not ask whether the table is contested."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, columns: Columns | None = None, file: str | None = None) -> None:
+        """`columns` may be wider than the table's own. `file` keeps only that entry's rows and its updates'."""
         self.table = table
-        self.columns = table.columns_for_rules
+        self.columns = columns or table.columns_for_rules
+        log = table.log
+        self.batches = [act for act in log.batches if act.counts and file in (None, log.file_of(act.entry))]
+        self.at_most = sum(sum(act.effect.rows) for act in self.batches)
         self.scanner = Scanner(table)
-        self.patch = Patch(table, self.scanner)
+        self.patch = Patch(table, self.scanner, self.columns)
         self.may_have_invalid = bool(table.rules.invalid_when or self.patch.invalidations)
 
     @cached_property
     def segments(self) -> list[Segment]:
-        return self.scanner.segments([act for act in self.table.log.batches if act.counts], self.columns)
+        return self.scanner.segments(self.batches, self.columns)
 
     @cached_property
     def recorded(self) -> str:
@@ -52,7 +57,7 @@ class Rows:
     def judged(self, corrected: str) -> str:
         if not self.may_have_invalid:
             return f"SELECT *, true AS _valid FROM ({corrected})"
-        breaks_rule = invalid_sql(self.table, self.columns)
+        breaks_rule = invalid_sql(self.table.store, self.table.rules.invalid_when, self.columns)
         return f"SELECT *, NOT (_lb_invalidated OR {breaks_rule}) AS _valid FROM ({corrected})"
 
     @cached_property
@@ -60,11 +65,7 @@ class Rows:
         """`graded` without the invalid trials that have been run again."""
         if not (self.table.key and self.may_have_invalid):
             return self.graded
-        return sql("trials", graded=self.graded, key=listed(self.table.key), no_key=self.lacks_key)
-
-    @property
-    def lacks_key(self) -> str:
-        return " OR ".join(f"{identifier(name)} IS NULL" for name in self.table.key)
+        return sql("trials", graded=self.graded, key=listed(self.table.key), no_key=any_null(self.table.key))
 
     def for_queries(self, trials: str) -> str:
         shown = listed(self.table.columns)
@@ -105,14 +106,10 @@ class Rows:
 
     def _history(self) -> str:
         table, patch = self.table, self.patch
-        ever = {
-            **table.columns_ever,
-            **{n: k for n, k in table.columns.items() if n not in table.columns_ever},
-        }
+        ever = with_missing(table.columns_ever, table.columns)
 
         def versions(rows: str, status: str, entry: str = "_entry", stored: Columns = self.columns) -> str:
-            values = aliased(typed(stored, ever, by_position=False))
-            return f"SELECT {values}, {ROW_ID} AS _row, {status} AS _status, {entry} AS _entry FROM ({rows})"
+            return recast(rows, stored, ever, f"{ROW_ID} AS _row, {status} AS _status, {entry} AS _entry")
 
         grader = "coalesce(_lb_regraded_by, _entry)"
         selects = [versions(self.trials, "if(_valid, 'valid', 'invalid')", grader)]
@@ -127,10 +124,9 @@ class Rows:
             selects.append(versions(self.scanner.scan(withdrawn, ever), "'withdrawn'", stored=ever))
         if regrades := self._readable(table.log.regrades):
             cells = Cells(table, regrades, ever)
-            values = aliased(typed(self.columns, ever, by_position=False))
             earlier = sql(
                 "earlier_grades",
-                recorded=f"SELECT {values}, {PLACE_COLUMNS} FROM ({self.recorded})",
+                recorded=recast(self.recorded, self.columns, ever),
                 writes=cells.writes(),
                 cells=", ".join(sql("cell_so_far", field=field) for field in cells.fields.values()),
                 columns=listed(ever),
@@ -145,15 +141,19 @@ class Rows:
         return [act for act in acts if act.counts or all(map(current, _needed(act.effect)))]
 
 
+def any_null(names: Sequence[str]) -> str:
+    return "(" + (" OR ".join(f"{identifier(name)} IS NULL" for name in names) or "false") + ")"
+
+
 def _needed(effect: Batch | Regrade) -> tuple[str, ...]:
     return (effect.schema, *effect.parts) if isinstance(effect, Batch) else effect.objects()
 
 
-def invalid_sql(table: Table, columns: Columns, condition: str | None = None) -> str:
-    """Where a condition, by default the table's invalid-when rule, is true of a row."""
-    if not (text := condition or table.rules.invalid_when):
+def invalid_sql(store: TableStore, condition: str | None, columns: Columns) -> str:
+    """Where an invalid-when rule is true of a row."""
+    if not condition:
         return "false"
-    store, question = table.store, ("condition", text, tuple(columns.items()))
+    question = ("condition", condition, tuple(columns.items()))
     if question not in store.memory:
-        store.memory[question] = store.answer(question, str, lambda: engine.row_condition(text, columns))
+        store.memory[question] = store.answer(question, str, lambda: engine.row_condition(condition, columns))
     return f"({store.memory[question]})"

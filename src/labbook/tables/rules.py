@@ -7,7 +7,13 @@ from msgspec.structs import replace
 
 from labbook import engine
 from labbook.errors import RefusedError
+from labbook.ledger.effects import Rules
+from labbook.tables.accounts import Ruled
+from labbook.tables.contests import refuse_contests
+from labbook.tables.disagreements import rival_rules
 from labbook.tables.rows import invalid_sql
+from labbook.tables.scans import OWN_PREFIX
+from labbook.tables.staging import Staging
 from labbook.tables.stored import Columns, TableRules
 from labbook.tables.table import Table, spelled
 
@@ -21,6 +27,21 @@ class RuleOptions(TypedDict, total=False):
     outcome: str | None
     invalid_when: str | None
     unit: str | None
+
+
+def stage_rules(draft: Staging, table: Table, given: RuleOptions) -> Ruled:
+    """Whether the rows fit the new rules is checked when the entry is signed, as for any correction."""
+    rivals = [changed(rules, given) for rules in table.rival_rules] or [changed(TableRules(), given)]
+    if not all(same_rules(rivals[0], other) for other in rivals[1:]):
+        refuse_contests(tuple(rival_rules(table)))
+    rules = checked(table, rivals[-1], table.columns_ever)
+    if len(rivals) == 1 and same_rules(rules, table.rules):
+        raise RefusedError(
+            f"That would change nothing: table {table.name} has {table.rules}. Give --key, --outcome, "
+            "--invalid-when or --unit a new value, or '' to remove it."
+        )
+    draft.effects.append(Rules(table=table.name, details=draft.put_json(rules)))
+    return Ruled(table=table.name, rules=rules, before=tuple(table.rival_rules))
 
 
 def column_names(given: Names) -> tuple[str, ...]:
@@ -54,14 +75,18 @@ def same_rules(one: TableRules, other: TableRules) -> bool:
 
 def checked(table: Table, rules: TableRules, columns: Columns) -> TableRules:
     """The rules with each column spelled as the table does."""
-    if rules.invalid_when:
-        invalid_sql(table, columns, rules.invalid_when)
+    invalid_sql(table.store, rules.invalid_when, columns)
     return replace(
         rules,
         key=tuple(known_column("--key", name, columns) for name in rules.key),
         outcome=rules.outcome and known_column("--outcome", rules.outcome, columns),
         unit=rules.unit and known_column("--unit", rules.unit, columns),
     )
+
+
+def check_names(columns: Columns) -> None:
+    if taken := [name for name in columns if name.lower().startswith(OWN_PREFIX)]:
+        raise RefusedError(f"labbook keeps names that start with {OWN_PREFIX} for itself. Rename {taken[0]}.")
 
 
 def known_column(option: str, name: str, columns: Columns) -> str:

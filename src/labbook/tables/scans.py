@@ -5,14 +5,14 @@ stored; `_lb_batch` and `_lb_ordinal` say which row it is a version of, and diff
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from msgspec import Struct
 
 from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.ledger.effects import Batch
-from labbook.readers import NULL_TYPE, cast_sql
+from labbook.readers import NULL_TYPE, Reading, cast_sql
 from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act
 from labbook.tables.store import digest_of
@@ -74,6 +74,26 @@ def typed(stored: Columns, wanted: Columns, *, by_position: bool = True) -> dict
 
 def aliased(values: Mapping[str, str]) -> str:
     return ", ".join(f"{value} AS {identifier(name)}" for name, value in values.items())
+
+
+def reading_sql(reading: Reading, columns: Columns) -> str:
+    """Rows that are not in the ledger yet, as a scan. `_ordinal` is the number that `reading.locate` takes."""
+    return sql(
+        "stored_rows",
+        columns=aliased(typed(reading.columns, columns)),
+        batch="(-1)::BIGINT",
+        start=per_file([0, *accumulate(reading.part_rows)][:-1], "BIGINT"),
+        row_batch="_batch",
+        row_ordinal="_ordinal",
+        place="-1",
+        entry="''",
+        exhaustive="false",
+        files=files_sql(reading.parts, len(reading.columns)),
+    )
+
+
+def recast(rows: str, stored: Columns, wanted: Columns, others: str = PLACE_COLUMNS) -> str:
+    return f"SELECT {aliased(typed(stored, wanted, by_position=False))}, {others} FROM ({rows})"
 
 
 class Segment(Struct, frozen=True):
@@ -188,6 +208,5 @@ def _layout(piece: Act[Batch] | _Pack) -> tuple[str, bool]:
 
 
 def _from_packs(packs: Sequence[_Pack], columns: Columns) -> Segment:
-    values = aliased(typed(packs[0].columns, columns, by_position=False))
-    select = f"SELECT {values}, {PLACE_COLUMNS} FROM {parquet_sql(pack.path for pack in packs)}"
+    select = recast(f"FROM {parquet_sql(pack.path for pack in packs)}", packs[0].columns, columns)
     return Segment(select, [act for pack in packs for act in pack.batches])

@@ -1,16 +1,19 @@
 """What this layer needs of an unsigned entry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from labbook.ledger.effects import Effect
-from labbook.readers import Options
+from labbook.readers import Options, Reading
+from labbook.readers.job import Job
+from labbook.readers.parts import write_parts
 
 if TYPE_CHECKING:
     from labbook.engine.connection import Connection
 
-_BYTES_A_CELL = 20
+_ID_BYTES = 20
+_COMPRESSION = 4
 
 
 class Staging(Protocol):
@@ -24,14 +27,18 @@ class Staging(Protocol):
     def put_json(self, value: object) -> str: ...
 
 
-def write_rows(draft: Staging, cursor: "Connection", select: str, cells: int) -> dict[Path, int]:
-    """The query's rows as Parquet files of a size that may be stored, each with its number of rows."""
-    from labbook.readers.job import Job
-    from labbook.readers.parts import write_parts
+def write_rows(draft: Staging, cursor: "Connection", select: str, like: Reading | int) -> dict[Path, int]:
+    """The query's rows as files of a size that may be stored, each with its number of rows.
 
-    job = Job(cursor, draft.scratch, {}, (), Options(), None)
-    return write_parts(job, "the rows", select, cells * _BYTES_A_CELL)
+    They take at most about as much room as `like`: the rows of a reading, or that many row ids.
+    """
+    size = (
+        like * _ID_BYTES
+        if isinstance(like, int)
+        else _COMPRESSION * sum(p.stat().st_size for p in like.parts)
+    )
+    return write_parts(Job(cursor, draft.scratch, {}, (), Options(), None), "the rows", select, size)
 
 
-def put_all(draft: Staging, paths: Sequence[Path] | dict[Path, int]) -> tuple[str, ...]:
+def put_all(draft: Staging, paths: Iterable[Path]) -> tuple[str, ...]:
     return tuple(map(draft.put, paths))

@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from labbook.ledger.effects import Batch, Invalidate, Regrade, Rules
 from labbook.state import Standing
+from labbook.tables.accounts import counted
 from labbook.tables.contests import Contest
 from labbook.tables.rows import Rows
 from labbook.tables.scans import listed, sql
@@ -10,6 +12,7 @@ from labbook.tables.stored import Columns, TableRules
 from labbook.tables.table import Table
 
 WAITING_SHOWN = 20
+_DEEDS: dict[type, str] = {Regrade: "regrade", Invalidate: "invalidation", Rules: "rules"}
 
 
 class BatchSummary(Struct, frozen=True, gc=False):
@@ -20,6 +23,15 @@ class BatchSummary(Struct, frozen=True, gc=False):
     standing: Standing
     exhaustive: bool
     updates: str | None
+
+
+class Contribution(Struct, frozen=True, gc=False):
+    """What one entry did to a table."""
+
+    id: str
+    name: str
+    did: tuple[str, ...]
+    standing: Standing
 
 
 class Counts(Struct, frozen=True, kw_only=True):
@@ -41,14 +53,30 @@ class TableSummary(Struct, frozen=True, kw_only=True):
     rules: TableRules
     batches: int
     """Those in force."""
+    entries: tuple[Contribution, ...]
     counts: Counts | None
     """None while it is contested."""
     contests: tuple[Contest, ...]
 
 
+def contributions(table: Table) -> tuple[Contribution, ...]:
+    did: dict[str, list[str]] = {}
+    standings: dict[str, Standing] = {}
+    for act in table.log.acts():
+        effect = act.effect
+        if isinstance(effect, Batch):
+            deed = "update" if effect.updates else counted(sum(effect.rows), "row")
+        else:
+            deed = _DEEDS.get(type(effect), "")
+        did.setdefault(act.entry, []).extend([deed] if deed else [])
+        standings.setdefault(act.entry, act.standing)
+    name = table.state.name
+    return tuple(Contribution(e, name(e), tuple(did[e]), standings[e]) for e in table.in_order(did))
+
+
 def count_rows(table: Table) -> Counts:
     rows, log = Rows(table), table.log
-    stored = sum(sum(act.effect.rows) for act in log.batches if act.counts)
+    stored = rows.at_most
     valid, invalid, regraded, in_force, waiting = stored, 0, 0, stored, []
     if rows.may_have_invalid or rows.patch.cells.regrades or rows.patch.retirements:
         with table.store.cursor(f"Table {table.name} cannot be read") as cursor:

@@ -1,12 +1,12 @@
 """One table's rules and columns as they stand. Nothing here reads a row."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TypeVar
 
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Regrade
+from labbook.ledger.effects import Effect, Regrade, RowChange
 from labbook.ledger.objects import Objects, RedactedError
 from labbook.readers import NULL_TYPE, combine_columns
 from labbook.readers.column_types import parse, render
@@ -34,11 +34,11 @@ class Table:
             (self.name, [(act.entry, act.standing) for act in acts], self.redactions(acts)),
         )
 
-    def redactions(self, acts: Iterable[Act[object]]) -> list[tuple[str, str | None]]:
+    def redactions(self, acts: Iterable[Act[Effect | RowChange]]) -> list[tuple[str, str | None]]:
         objects = self.objects
         if not objects.tombstones:
             return []
-        named = (name for act in acts for name in act.effect.objects())  # type: ignore[attr-defined]
+        named = (name for act in acts for name in act.effect.objects())
         return [(name, objects.current(name)) for name in named if name in objects.tombstones]
 
     def load(self, name: str | None, type: type[T]) -> T:
@@ -67,11 +67,18 @@ class Table:
     def regraded_columns(self, regrade: Act[Regrade]) -> Columns:
         return _checked(self.load(regrade.effect.details, Regrading).columns)
 
+    @cached_property
+    def regraded(self) -> set[str]:
+        """The columns that a regrade in force writes, in lower case."""
+        return {
+            name.lower() for act in self.log.regrades if act.counts for name in self.regraded_columns(act)
+        }
+
     def contributions(self, counting: bool) -> list[tuple[str, Columns]]:
         """Entries with the columns that they bring, among effects that count or among those that do not."""
         found = []
         # What was withdrawn can be done without, and withdrawing is the way past a redacted object.
-        with_redacted = suppress() if counting else suppress(RedactedError)
+        with_redacted = nullcontext() if counting else suppress(RedactedError)
         for (schema, counts), entry in self.log.schemas.items():
             if counts == counting:
                 with with_redacted:
@@ -132,6 +139,9 @@ class Table:
             self.log.file_of(act.entry): act.effect.exhaustive for act in self.log.batches if act.counts
         }
         return {file for file, exhaustive in newest.items() if exhaustive}
+
+    def in_order(self, entries: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(entries), key=self.state.graph.position))
 
     def names(self, entries: Iterable[str]) -> list[str]:
         return [self.state.name(entry) for entry in entries]

@@ -1,0 +1,96 @@
+"""Nothing counts twice: the checks that rows pass on their way into a table."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from labbook.errors import RefusedError
+from labbook.tables.doubles import SUSPECTS_A_ROUND, as_text, described, equal, suspects
+from labbook.tables.rows import any_null
+from labbook.tables.scans import listed, sql
+from labbook.tables.table import Table
+
+if TYPE_CHECKING:
+    from labbook.engine.connection import Connection
+
+
+class Arrival(Struct, frozen=True, kw_only=True):
+    table: Table
+    cursor: "Connection"
+    rows: str
+    """A scan of them, with `_valid`."""
+    count: int
+    key: tuple[str, ...]
+    compared: tuple[str, ...]
+    """The columns in which a repeat equals the row that it repeats."""
+    locate: Callable[[int], str]
+
+    def count_invalid(self) -> int:
+        [(count,)] = self.cursor.execute(f"SELECT count(*) FROM ({self.rows}) WHERE NOT _valid").fetchall()
+        return int(count)
+
+    def check_own_key(self) -> None:
+        """Among its valid rows, the key is never null and never repeated."""
+        key, valid = self.key, f"FROM ({self.rows}) WHERE _valid"
+        if not key:
+            return
+        keyless = f"SELECT min(_ordinal), count(*) FROM ({valid}) WHERE {any_null(key)}"
+        [(first, count)] = self.cursor.execute(keyless).fetchall()
+        if count:
+            raise RefusedError(
+                f"{_start(self.locate(first))} has no value for the key ({', '.join(key)})"
+                f"{f', nor have {count - 1:,} more rows' if count > 1 else ''}. Fill it in, or choose another key."
+            )
+        for suspect in suspects(self.cursor, key, self.count, valid):
+            query = sql("first_double", text=as_text(key), names=listed(key), rows=valid, suspect=suspect)
+            for values, (one, other) in self.cursor.execute(query).fetchall():
+                raise RefusedError(
+                    f"{_start(self.locate(one))} and {self.locate(other)} have the same key ({described(key, values)}). "
+                    "Remove one, or add the column that tells them apart to the key."
+                )
+
+    def check_repeats(self, ours: str, theirs: str) -> None:
+        """Both are scans of rows as they were recorded."""
+        if found := self._meeting(self.compared, ours, theirs):
+            count, place, entry, _ = found
+            raise RefusedError(
+                f"{count} repeat rows in force in table {self.table.name}; the first is {place}, which {entry} "
+                f"recorded. If this is that entry's file, grown or edited, add `--update {entry}`. If these "
+                f"really are new trials, add --append{' and give them keys of their own' * bool(self.key)}."
+            )
+
+    def check_key_against(self, graded: str) -> None:
+        ours, theirs = (f"FROM ({rows}) WHERE _valid" for rows in (self.rows, graded))
+        if found := self._meeting(self.key, ours, theirs):
+            count, place, entry, values = found
+            raise RefusedError(
+                f"{count} have a key that table {self.table.name} holds already; the first is {place} "
+                f"({described(self.key, values)}), which {entry} recorded. If this is that entry's file, grown or "
+                f"edited, add `--update {entry}`. If it replaces that file, add `--supersedes {entry}`. New "
+                "trials need keys of their own, even with --append."
+            )
+
+    def _meeting(
+        self, names: Sequence[str], ours: str, theirs: str
+    ) -> tuple[str, str, str, list[str | None]] | None:
+        """How many of our rows equal one of theirs, and of the first: its place, their entry, its key."""
+        for suspect in suspects(self.cursor, names, self.count, ours, theirs) if names else ():
+            query = sql(
+                "first_meeting",
+                names=listed(names),
+                text=as_text(self.key),
+                ours=ours,
+                theirs=theirs,
+                equal=equal(names, "ours", "theirs"),
+                suspect=suspect,
+            )
+            [(count, first, entry, values)] = self.cursor.execute(query).fetchall()
+            if count:
+                many = f"{'At least ' * (count >= SUSPECTS_A_ROUND)}{count:,} of the {self.count:,} rows"
+                return many, self.locate(first), self.table.state.name(entry), values
+        return None
+
+
+def _start(place: str) -> str:
+    return "R" + place[1:] if place.startswith("row ") else place

@@ -1,0 +1,51 @@
+"""Finds equal rows in bounded memory: hashes pick out the suspects, and only those are compared in full."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from labbook.engine.quoting import identifier
+from labbook.tables.scans import listed, sql
+
+if TYPE_CHECKING:
+    from labbook.engine.connection import Connection
+
+ROWS_A_PASS = 25_000_000
+SUSPECTS_A_ROUND = 200_000
+_VALUE_CHARACTERS = 60
+
+
+def suspects(
+    cursor: "Connection", names: Sequence[str], rows: int, one: str, other: str = ""
+) -> Iterator[str]:
+    """Conditions that, between them, hold for each row of `one` whose named columns may equal another row's.
+
+    That is another row of `one`, or a row of `other` if it is given. Each holds only until the next is asked for.
+    """
+    hashed = f"hash({listed(names)})"
+    passes = rows // ROWS_A_PASS + 1
+    for number in range(passes):
+        share = f"{hashed} % {passes} = {number}" if passes > 1 else "true"
+        query = sql(
+            "shared_hashes" if other else "repeated_hashes", hashed=hashed, share=share, one=one, other=other
+        )
+        [(found,)] = cursor.execute(f"CREATE OR REPLACE TEMP TABLE suspects AS {query}").fetchall()
+        for start in range(0, found, SUSPECTS_A_ROUND):
+            yield f"{hashed} IN (SELECT hashed FROM suspects LIMIT {SUSPECTS_A_ROUND} OFFSET {start})"
+
+
+def equal(names: Sequence[str], one: str, other: str) -> str:
+    return " AND ".join(
+        f"{one}.{name} IS NOT DISTINCT FROM {other}.{name}" for name in map(identifier, names)
+    )
+
+
+def as_text(names: Sequence[str]) -> str:
+    """SQL for a list of a row's values, for `described`."""
+    return "[" + ", ".join(f"{identifier(name)}::VARCHAR" for name in names) + "]"
+
+
+def described(names: Sequence[str], values: Sequence[str | None]) -> str:
+    shown = (
+        "NULL" if v is None else v[:_VALUE_CHARACTERS] + "..." * (len(v) > _VALUE_CHARACTERS) for v in values
+    )
+    return ", ".join(f"{name}={value}" for name, value in zip(names, shown, strict=True))

@@ -1,0 +1,163 @@
+"""A file that was recorded before, grown or edited: which rows stay, which are edited, added and retired."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from labbook.engine.quoting import literal
+from labbook.errors import RefusedError
+from labbook.ledger.effects import Retire
+from labbook.ledger.objects import RedactedError
+from labbook.readers import Reading
+from labbook.readers.parts import parquet_sql
+from labbook.tables.catalog import Tables
+from labbook.tables.conditions import find_matching
+from labbook.tables.patches import row_ids
+from labbook.tables.rows import Rows, any_null
+from labbook.tables.scans import ROW_ID, VERSION_ID, listed, reading_sql, sql, union
+from labbook.tables.staging import Staging, put_all, write_rows
+from labbook.tables.stored import Columns, Delta, Invalidation
+from labbook.tables.table import Table
+
+if TYPE_CHECKING:
+    from labbook.engine.connection import Connection
+
+
+class Update:
+    """The temporary table `pairs` says how each matched row matched: whole, shared, key, or rerun."""
+
+    def __init__(
+        self,
+        draft: Staging,
+        cursor: "Connection",
+        table: Table,
+        file: str,
+        reading: Reading,
+        columns: Columns,
+    ) -> None:
+        self._draft = draft
+        self._cursor = cursor
+        self._table = table
+        self._reading = reading
+        self._earlier = Rows(table, columns, file)
+        self._file = reading_sql(reading, columns)
+        self.remarks: list[str] = []
+
+    def match(self, tables: Tables) -> Delta:
+        table, earlier, cursor = self._table, self._earlier, self._cursor
+        had = {name.lower() for act in earlier.batches for name in table.schema(act.effect.schema)}
+        has = {name.lower() for name in self._reading.columns}
+        prints = {"whole": _fingerprint([n for n in earlier.columns if n.lower() in had | has])}
+        if had != has and had & has:
+            prints["shared"] = _fingerprint([n for n in earlier.columns if n.lower() in had & has])
+        if table.key:
+            prints["key"] = f"if({any_null(table.key)}, NULL, {_fingerprint(table.key)})"
+        if dropped := [name for name in earlier.columns if name.lower() in had - has]:
+            self.remarks.append(
+                f"The file no longer has {', '.join(dropped)}, so its rows have no value there."
+            )
+        fingerprints = ", ".join(f"{value} AS _lb_{how}" for how, value in prints.items())
+        cursor.execute(
+            sql(
+                "update_sides",
+                prints=fingerprints,
+                recorded=earlier.recorded,
+                graded=earlier.graded,
+                file=self._file,
+            )
+        )
+        for how in prints:
+            # Of several attempts at one key, an edit belongs to the one that stands.
+            order = "_valid DESC, _lb_place DESC, _ordinal DESC" if how == "key" else "_lb_place, _ordinal"
+            cursor.execute(sql("update_pairs", how=how, order=order))
+        self._find_reruns(tables)
+        [counts] = cursor.execute(sql("update_counts")).fetchall()
+        return Delta(**dict(zip(Delta.__struct_fields__, counts, strict=True)))
+
+    @property
+    def arriving(self) -> str:
+        """The rows to store as they will stand, with `_valid`."""
+        return self._earlier.judged(self._earlier.corrected(self._versions(self._file)))
+
+    @property
+    def arriving_as_recorded(self) -> str:
+        return self._versions(self._file)
+
+    def of_other_files(self, rows: str) -> str:
+        places = ", ".join(str(act.place) for act in self._earlier.batches)
+        return f"FROM ({rows}) WHERE _lb_place NOT IN ({places})"
+
+    def staying(self, rows: str) -> str:
+        return f"SELECT * FROM ({rows}) ANTI JOIN ({sql('update_leaving')}) USING (_batch, _ordinal)"
+
+    def write_rows(self) -> dict[Path, int]:
+        columns = self._reading.columns
+        versions = self._versions(reading_sql(self._reading, columns))
+        select = f"SELECT {listed(columns)}, if(_lb_batch < 0, NULL, {ROW_ID}) AS _row FROM ({versions}) ORDER BY _ordinal"
+        return write_rows(self._draft, self._cursor, select, self._reading)
+
+    def retirements(self) -> list[Retire]:
+        leaving = sql("update_leaving")
+        [(count, entries)] = self._cursor.execute(
+            f"SELECT count(*), list(DISTINCT _entry) FROM ({leaving})"
+        ).fetchall()
+        if not count:
+            return []
+        select = f"SELECT {VERSION_ID} AS _row FROM ({leaving}) ORDER BY _batch, _ordinal"
+        parts = put_all(self._draft, write_rows(self._draft, self._cursor, select, count))
+        return [Retire(table=self._table.name, touches=self._table.in_order(entries), parts=parts)]
+
+    def _versions(self, file: str) -> str:
+        return sql("update_versions", file=file)
+
+    def _find_reruns(self, tables: Tables) -> None:
+        """An edited invalid trial is a new trial, unless what made it invalid still holds."""
+        cursor, earlier = self._cursor, self._earlier
+        if not (self._table.key and earlier.may_have_invalid):
+            return
+        edited = sql("update_candidates", rows=self._versions(self._file))
+        # The rule is asked about the new version alone, without the invalidations of the old.
+        uncorrected = f"SELECT * REPLACE (false AS _lb_invalidated) FROM ({earlier.corrected(edited)})"
+        [(count,)] = cursor.execute(
+            f"CREATE TEMP TABLE candidates AS {earlier.judged(uncorrected)}"
+        ).fetchall()
+        if not count:
+            return
+        cursor.execute(sql("update_still_invalid"))
+        if earlier.patch.invalidations:
+            self._reapply_invalidations(tables)
+        cursor.execute(sql("update_reruns"))
+
+    def _reapply_invalidations(self, tables: Tables) -> None:
+        table, cursor = self._table, self._cursor
+        rows = Rows(table, self._earlier.columns)
+        path = self._draft.scratch / "candidates.parquet"
+        cursor.execute(
+            sql(
+                "write_cached", select="SELECT * REPLACE (true AS _valid) FROM candidates", file=literal(path)
+            )
+        )
+        trials = union([rows.for_queries(rows.trials), rows.for_queries(f"FROM {parquet_sql([path])}")])
+        source = replace(rows.source(), trials=trials)
+        for act in rows.patch.invalidations:
+            query = sql("update_listed", ids=row_ids(table, [act]), row_id=ROW_ID)
+            if not cursor.execute(query).fetchall()[0][0]:
+                continue
+            still = "true"
+            try:
+                where = table.load(act.effect.details, Invalidation).where
+                find_matching(self._draft, cursor, tables, source, where)
+                still = "_row IN (FROM matching)"
+            except (RefusedError, RedactedError):
+                name = table.state.name(act.entry)
+                self.remarks.append(
+                    f"The condition of {name} can no longer be run, so its rows stay invalid."
+                )
+            cursor.execute(f"INSERT INTO still_invalid SELECT _ordinal FROM listed WHERE {still}")
+
+
+def _fingerprint(names: Sequence[str]) -> str:
+    """128 bits, so that equal fingerprints need no second look."""
+    return f"md5_number(to_json(row({listed(names)})))"
