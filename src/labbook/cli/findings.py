@@ -28,7 +28,7 @@ _COLOURS = {
 }
 _COLOURS |= dict.fromkeys(("withdrawn", "contested", "broken"), "red")
 _PART_OPTIONS: list[Callable[[Any], Any]] = [
-    click.option("--title", help="What the finding says or measures."),
+    click.option("--title", "finding_title", metavar="TEXT", help="What the finding says or measures."),
     click.option("--sql", metavar="SELECT", help="Its query."),
     click.option("--claim", metavar="SQL", help="A condition on its rows, such as 'exceeds(rate, 0.5)'."),
     click.option("--prose", metavar="TEXT", help="Markdown to go with it."),
@@ -55,6 +55,7 @@ def _part_options(command: F) -> F:
 
     @wraps(command)
     def gather(**arguments: Any) -> Any:
+        arguments["title"] = arguments.pop("finding_title")  # Until here, `title` means the entry's.
         given = {part: arguments.pop(part) for part in FindingParts.__optional_keys__}
         return command(parts={part: v for part, v in given.items() if v not in (None, ())}, **arguments)
 
@@ -210,8 +211,9 @@ def _show_event(event: Event) -> None:
 
 @click.command()
 @_as_of_option
+@click.option("--drafts", is_flag=True, help="As they would be if the working copies were signed.")
 @json_option
-def findings(as_of: str | None, as_json: bool) -> None:
+def findings(as_of: str | None, drafts: bool, as_json: bool) -> None:
     """Show every finding with its value.
 
     \b
@@ -219,7 +221,7 @@ def findings(as_of: str | None, as_json: bool) -> None:
       labbook findings
       labbook findings --as-of 2026-10-26 --json
     """
-    standing = open_notebook().findings(as_of=as_of)
+    standing = open_notebook().findings(as_of=as_of, drafts=drafts)
     if as_json:
         print_json([views.as_json(each) for each in standing])
     elif not standing:

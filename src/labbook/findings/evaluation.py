@@ -1,6 +1,5 @@
 """Running each finding on the rows that stand, once for each definition and state of its tables."""
 
-import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 MAX_FINDINGS_READ = 100
 KEPT_RESULTS = 2_000
 _VERDICTS: dict[bool | None, Verdict] = {True: "supported", False: "contradicted", None: "inconclusive"}
-_MAY_READ_THE_LEDGER = re.compile(r"\bledger\b", re.IGNORECASE)
 
 
 class _Outcome(Struct, frozen=True):
@@ -128,7 +126,6 @@ class Evaluation:
             (finding.name, definition.sql, definition.claim, definition.rank, definition.allow_joins),
             [self._tables.digest(table) for table in tables],
             [other.key for other in others],
-            self._tables.ledger_digest() if _MAY_READ_THE_LEDGER.search(definition.sql) else None,
         )
 
     def _evaluate(self, finding: Finding, key: str) -> Finding:

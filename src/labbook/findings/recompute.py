@@ -11,7 +11,7 @@ from labbook.findings import releases
 from labbook.findings.finding import Finding
 from labbook.findings.pieces import Number
 from labbook.findings.releases import Released
-from labbook.ledger.effects import Amend, Batch, Release, RowChange, Rules, Version
+from labbook.ledger.effects import Amend, Batch, Redact, Release, Revoke, RowChange, Rules, Version
 from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.problems import Problem, record_path
@@ -136,6 +136,8 @@ class Recomputation:
         state, record = self._state, self._state.records[entry_id]
         if not state.set_aside and not self._objects.tombstones:
             return None
+        if any(isinstance(effect, Redact | Revoke) for effect in record.effects):
+            return "its before rests on what it removed"
         wordings = (
             w
             for e in record.effects

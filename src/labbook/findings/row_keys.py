@@ -6,6 +6,8 @@ import msgspec
 
 from labbook.engine import Result, Row
 
+_LONGEST_LABEL = 100
+
 
 def key_columns(*results: Result) -> tuple[str, ...]:
     """The grouping columns if they are known, else the first columns that will do in all these results."""
@@ -21,7 +23,7 @@ def key_columns(*results: Result) -> tuple[str, ...]:
             grouping = tuple(result.names[index] for index in sorted({i for _, i in result.trace.keys}))
             if set(grouping) <= set(shared) and _tell_apart(grouping, results):
                 return grouping
-    words = [name for name in shared if not _is_numeric(name, results)]
+    words = [name for name in shared if _holds_words(name, results)]
     if not words and all(len(result.rows) <= 1 for result in results):
         return ()
     # A number is more often what was measured than a label, unless it comes before one.
@@ -48,7 +50,10 @@ def _tell_apart(names: Sequence[str], results: Sequence[Result]) -> bool:
     return all(len({key for key, _ in keyed(result, names)}) == len(result.rows) for result in results)
 
 
-def _is_numeric(name: str, results: Sequence[Result]) -> bool:
-    """A column of nothing but NULL labels nothing, so it counts as one too."""
-    cells = (row[index] for result in results for index in [result.names.index(name)] for row in result.rows)
-    return all(cell is None or type(cell) in (int, float) for cell in cells)
+def _holds_words(name: str, results: Sequence[Result]) -> bool:
+    """Numbers, lists and long texts are seldom labels."""
+    cells = [row[index] for result in results for index in [result.names.index(name)] for row in result.rows]
+    present = [cell for cell in cells if cell is not None]
+    return bool(present) and all(
+        isinstance(cell, bool) or (isinstance(cell, str) and len(cell) <= _LONGEST_LABEL) for cell in present
+    )

@@ -18,7 +18,8 @@ _RANK_COLUMNS = (
     Column("rank_worst", "BIGINT"),
     Column("tied_with_leader", "BOOLEAN"),
 )
-FORMULA_START = "^([\t\r\n]|[ \t\r\n\v\f\xa0\u3000\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20])"
+_BLANK = "[\x00-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]"
+FORMULA_START = f"^([\t\r\n]|{_BLANK}*[-=+@\uff0d\uff1d\uff0b\uff20])"
 PLAIN_NUMBER = r"[-+]?[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?"
 """Text is a formula if it starts like one and is not, as a whole, a number. RE2 reads both patterns too."""
 _FORMULA, _NUMBER = re.compile(FORMULA_START), re.compile(PLAIN_NUMBER)

@@ -113,10 +113,15 @@ class FindingOperations(NotebookBase):
         findings = self._snapshot(as_of).findings
         return view(findings, self._recorded(findings.names(), name), None if as_of else self.root)
 
-    def findings(self, *, as_of: str | None = None) -> "list[Finding]":
+    def findings(self, *, as_of: str | None = None, drafts: bool = False) -> "list[Finding]":
+        """With `drafts`, as they would be if the working copies were signed."""
+        from labbook.findings import copies
         from labbook.findings.views import FindingList
 
-        return FindingList(self._snapshot(as_of).findings.all())
+        findings = self._snapshot(as_of).findings
+        if drafts:
+            findings = findings.with_drafts(copies.drafts(self.root, findings))
+        return FindingList(findings.all())
 
     def finding_history(self, name: str) -> "tuple[Event, ...]":
         """Each version and each correction that moved it, oldest first."""
@@ -133,6 +138,12 @@ class FindingOperations(NotebookBase):
         from labbook.findings import copies
 
         return copies.survey(self.root, self._snapshot(numbers=False).findings)
+
+    def restore_findings(self) -> list[str]:
+        """Write the working copies that are missing, and give their paths."""
+        from labbook.findings import copies
+
+        return copies.restore(self.root, self._snapshot(numbers=False).findings)
 
     def diff(self, earlier: str, later: str | None = None) -> "Diff":
         """What moved from one entry to another, or to now, and which entries moved it."""
