@@ -1,0 +1,166 @@
+"""Runs a SELECT that calls estimators in three steps, which is what lets them act as ordinary aggregates.
+
+1. The groups and their plain aggregates go into a table, with the groups that have only invalid trials.
+2. Each estimator is computed for every group.
+3. The rest of the SELECT (its expressions, HAVING, windows, ORDER BY) is rewritten to read that table.
+"""
+
+import msgspec
+from msgspec.structs import asdict
+
+from labbook.engine import calls, estimate_type, estimators, functions, limits, syntax
+from labbook.engine.grouping import Grouping
+from labbook.engine.quoting import identifier
+from labbook.engine.ranking import Leaderboard
+from labbook.engine.selection import Selection, lambda_parameters
+from labbook.engine.session import PREFIX
+from labbook.engine.sums import Measure
+from labbook.engine.syntax import Node
+from labbook.errors import RefusedError
+
+
+class Estimation:
+    def __init__(self, selection: Selection, grouping: Grouping, leaderboard: Leaderboard | None) -> None:
+        self.selection, self.grouping, self.leaderboard = selection, grouping, leaderboard
+        self.session = selection.session
+        self._aggregates: dict[bytes, tuple[str, Node]] = {}
+
+    def query(self, node: Node) -> Node:
+        if self.selection.is_dynamic:
+            raise RefusedError(
+                "COLUMNS() and unnest of a struct cannot stand beside an estimator. Use a CTE."
+            )
+        values = [self._key(item.value) or self._lifted(item.value) for item in self.selection.items]
+        having = self._lifted(node["having"]) if "having" in node else None
+        query = syntax.select(self.selection.select_list(values), where=having)
+        query["modifiers"] = syntax.map_children(node.get("modifiers", []), self._ordering)
+        if "qualify" in node:
+            query["qualify"] = self._lifted(node["qualify"])
+        return query | {"from_table": self._table()}
+
+    def _ordering(self, value: Node) -> Node:
+        """In ORDER BY, the name of an output column comes before that of a table's."""
+        path, names = value.get("column_names", ()), [name.lower() for name in self.selection.names]
+        if len(path) == 1 and path[0].lower() in names:
+            return syntax.constant(names.index(path[0].lower()) + 1)
+        return self._lifted(value)
+
+    def _key(self, value: Node) -> Node | None:
+        position = self.grouping.positions.get(syntax.identity(self.selection.expanded(value)))
+        return None if position is None else syntax.column(self.grouping.key_names[position])
+
+    def _lifted(
+        self, value: Node, within: frozenset[str] = frozenset(), bound: frozenset[str] = frozenset()
+    ) -> Node:
+        """The expression over the table of groups."""
+        if value["class"] in ("CONSTANT", "TYPE", "STAR"):
+            return value
+        if value["class"] == "COLUMN_REF":
+            return value if value["column_names"][0].lower() in bound else self._column(value, within)
+        if functions.is_aggregate(value):
+            call = syntax.without(self.selection.expanded(value, within), "alias")
+            entry = (f"{PREFIX}aggregate{len(self._aggregates)}", call)
+            column = syntax.column(self._aggregates.setdefault(syntax.identity(call), entry)[0])
+            return (
+                syntax.fill("coalesce($1, 0)", column)
+                if syntax.function_name(call) in functions.COUNTS
+                else column
+            )
+        if value["type"] == "GROUPING_FUNCTION":
+            return self._grouping_bits(value["children"])
+        if not bound and (key := self._key(value)):
+            return key
+        bound |= lambda_parameters(value)
+        lifted: Node = syntax.map_children(value, lambda child: self._lifted(child, within, bound))
+        return lifted
+
+    def _column(self, value: Node, within: frozenset[str]) -> Node:
+        path = value["column_names"]
+        found = self.selection.scope.resolve(path)
+        for length in range(len(path), 0, -1) if found else ():
+            if key := self._key(syntax.column(*path[:length])):
+                return syntax.fields(key, path[length:])
+        if (alias := path[0].lower()) in self.selection.aliases.keys() - within:
+            return syntax.fields(self._lifted(self.selection.use_alias(alias), within | {alias}), path[1:])
+        if found:
+            raise RefusedError(
+                f"{'.'.join(path)} must be in GROUP BY or inside an aggregate. Try GROUP BY ALL."
+            )
+        return self._key(value) or value
+
+    def _grouping_bits(self, arguments: list[Node]) -> Node:
+        bits, names = "0", self.grouping.key_names
+        for key in map(self._key, arguments):
+            if key is None:
+                raise RefusedError("grouping() takes only the expressions that are in GROUP BY.")
+            shift = len(names) - 1 - names.index(key["column_names"][0])
+            bits = f"({bits}) * 2 + (({PREFIX}set >> {shift}) & 1)"
+        return syntax.fill(f"({bits})::BIGINT")
+
+    def _table(self) -> Node:
+        plain = {name: call for name, call in self._aggregates.values() if not functions.is_estimator(call)}
+        wanted = {
+            name: calls.read(call, self.selection.scope, self.session)
+            for name, call in self._aggregates.values()
+            if name not in plain
+        }
+        groups, count = self._groups(plain, list(wanted.values()))
+        ids = range(1, count + 1)
+        rows: list[dict[str, object]] = [{"id": group} for group in ids]
+        for name, call in wanted.items():
+            estimates = estimators.estimate(Measure(call, self.grouping, groups), ids)
+            for row, group, value in zip(rows, ids, estimates.values, strict=True):
+                row[name] = value
+                if self.leaderboard:
+                    tag = self.leaderboard.enter(estimates.scores, group)
+                    row[name] = asdict(value) | {estimate_type.GROUP_FIELD: tag}
+        struct = estimate_type.TAGGED_STRUCT if self.leaderboard else estimate_type.STRUCT
+        fields = "".join(f", {name} {struct}" for name in wanted)
+        listed = estimate_type.rows_from_json(
+            msgspec.json.encode(rows).decode(), f"STRUCT(id BIGINT{fields})"
+        )
+        # Plain keys keep their names too, for subqueries that refer to them.
+        paths = {
+            name: key.get("column_names", ())
+            for name, key in zip(self.grouping.key_names, self.grouping.keys, strict=True)
+        }
+        named = {path[1].lower(): name for name, path in paths.items() if len(path) == 2}
+        shown = [*paths, *plain, *wanted, f"grouping_set AS {PREFIX}set"]
+        shown += [f"{name} AS {identifier(own)}" for own, name in named.items()]
+        sql = f"SELECT {', '.join(shown)} FROM {groups} JOIN {self.session.store(listed)} USING (id)"
+        alias = next((path[0] for path in paths.values() if len(path) == 2), f"{PREFIX}groups")
+        return syntax.table(self.session.placeholder(sql), alias)
+
+    def _groups(self, aggregates: dict[str, Node], wanted: list[calls.Call]) -> tuple[str, int]:
+        grouping = self.grouping
+        items = [
+            syntax.aliased(syntax.fill(grouping.set_number), f"{PREFIX}set"),
+            *map(syntax.aliased, grouping.keys, grouping.key_names),
+            *map(syntax.aliased, aggregates.values(), aggregates),
+            syntax.aliased(syntax.fill("count(*)"), f"{PREFIX}size"),
+        ]
+        query = syntax.select(items, grouping.scope.plain, grouping.where) | {
+            "group_expressions": [syntax.column(name) for name in grouping.key_names],
+            "group_sets": grouping.sets,
+        }
+        sql = f"SELECT * RENAME ({PREFIX}set AS grouping_set) FROM ({self.session.sql(query)})"
+        if grouping.keys and (
+            rows := grouping.invalid_rows({}, syntax.any_of([call.condition for call in wanted]))
+        ):
+            invalid = grouping.totals(rows, "count(*)")
+            keys = ", ".join(["grouping_set", *grouping.key_names])
+            sql = (
+                f"WITH valid AS MATERIALIZED ({sql}) FROM valid UNION ALL BY NAME "
+                f"SELECT {keys} FROM ({invalid}) AS invalid ANTI JOIN valid ON {grouping.same_group('invalid', 'valid')}"
+            )
+        name = self.session.new_name("table")
+        order = ", ".join([*grouping.key_names, "grouping_set"])
+        [(count,)] = self.session.rows(
+            f"CREATE TEMP TABLE {name} AS SELECT row_number() OVER (ORDER BY {order}) AS id, * FROM ({sql})"
+        )
+        if count > limits.MAX_GROUPS:
+            raise RefusedError(
+                f"The query has {count:,} groups, and estimators take at most {limits.MAX_GROUPS:,}. "
+                "Group more coarsely, or use avg() and count()."
+            )
+        return name, count

@@ -1,0 +1,134 @@
+"""Where a query's rows and columns come from.
+
+Each part of a query has a plain form, which gives what the user wrote, and a traced form, which adds four hidden
+columns for each origin: the row's id, its unit, and whether it is valid and exhaustive. Estimators and the join
+check read the traced form.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labbook.engine import syntax
+from labbook.engine.catalog import TableSource
+from labbook.engine.result import Dropped
+from labbook.engine.session import PREFIX
+from labbook.engine.syntax import Node
+
+Hidden = Literal["row", "unit", "valid", "exhaustive"]
+HIDDEN: tuple[Hidden, ...] = ("row", "unit", "valid", "exhaustive")
+
+Check = Callable[[], Iterable[Dropped]]
+"""Looks at the real rows, and refuses a faulty join or says which rows a sound one drops."""
+
+new_id = count().__next__
+
+
+class Origin(Struct, frozen=True, kw_only=True):
+    """One use of a table, or of something whose rows cannot be followed further back."""
+
+    id: int
+    name: str
+    tables: tuple[TableSource, ...] = ()
+    is_summary: bool = False
+    has_outcome: bool = False
+    unit: str | None = None
+    """The unit column of the tables behind it."""
+    unit_is_traced: bool = False
+    invalid_is_traced: bool = False
+
+    def hidden_name(self, kind: Hidden) -> str:
+        return f"{PREFIX}{kind}{self.id}"
+
+    def hidden(self, kind: Hidden) -> Node:
+        return syntax.column(self.hidden_name(kind))
+
+
+class Lineage(Struct, frozen=True, kw_only=True):
+    """What a column or an expression is computed from."""
+
+    origins: frozenset[int] = frozenset()
+    outcomes: frozenset[int] = frozenset()
+    """The origins whose outcome column it reads."""
+    only_outcome: bool = False
+    is_unit: bool = False
+    is_unnested: bool = False
+    numberings: tuple[Callable[[], bool], ...] = ()
+    """For each row_number() in it, whether its order is arbitrary."""
+
+    def renumbered(self, ids: Mapping[int, int]) -> "Lineage":
+        return replace(
+            self,
+            origins=frozenset(ids[old] for old in self.origins if old in ids),
+            outcomes=frozenset(ids[old] for old in self.outcomes if old in ids),
+        )
+
+
+def combined(lineages: Sequence[Lineage]) -> Lineage:
+    return Lineage(
+        origins=frozenset().union(*(each.origins for each in lineages)),
+        outcomes=frozenset().union(*(each.outcomes for each in lineages)),
+        only_outcome=bool(lineages) and all(each.only_outcome for each in lineages),
+        is_unnested=any(each.is_unnested for each in lineages),
+        numberings=tuple(dict.fromkeys(numbering for each in lineages for numbering in each.numberings)),
+    )
+
+
+class Relation(Struct, frozen=True, kw_only=True):
+    """A planned query."""
+
+    query: Node
+    traced: Node
+    columns: dict[str, Lineage] | None
+    """None if they cannot be known without the query around it."""
+    origins: tuple[Origin, ...] = ()
+    joined: frozenset[str] = frozenset()
+    """The names of whatever may have repeated an origin's rows: joined tables, unnest, UNION ALL."""
+    checks: tuple[Check, ...] = ()
+
+
+def hidden_names(origins: Iterable[Origin]) -> list[str]:
+    return [origin.hidden_name(kind) for origin in origins for kind in HIDDEN]
+
+
+def untraced(
+    query: Node,
+    columns: Mapping[str, Lineage] | None,
+    behind: Sequence[Origin] = (),
+    checks: Iterable[Check] = (),
+    is_summary: bool = True,
+) -> Relation:
+    """A query whose rows are new ones. The unit survives only if a column still holds it."""
+    if columns is None:
+        return Relation(query=query, traced=query, columns=None, checks=tuple(checks))
+    unit = next((name for name, lineage in columns.items() if lineage.is_unit), None)
+    origin = Origin(
+        id=new_id(),
+        name=", ".join(dict.fromkeys(each.name for each in behind)),
+        tables=tuple({table.name: table for each in behind for table in each.tables}.values()),
+        is_summary=is_summary,
+        unit=next((each.unit for each in behind if each.unit), None),
+        unit_is_traced=unit is not None,
+    )
+    hidden = [
+        syntax.fill("row_number() OVER ()"),
+        syntax.column(unit) if unit else syntax.NULL,
+        syntax.constant(True),
+        syntax.constant(True),
+    ]
+    return Relation(
+        query=query,
+        traced=syntax.select(
+            [syntax.STAR, *map(syntax.aliased, hidden, hidden_names([origin]))],
+            syntax.subquery(query, f"{PREFIX}rows", columns),
+        ),
+        columns={
+            name: Lineage(origins=frozenset([origin.id]), is_unit=each.is_unit, numberings=each.numberings)
+            for name, each in columns.items()
+        },
+        origins=(origin,),
+        checks=tuple(checks),
+    )

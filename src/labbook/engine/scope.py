@@ -1,0 +1,167 @@
+"""What a FROM clause offers to the rest of its SELECT."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labbook.engine import lineage, names, syntax
+from labbook.engine.lineage import Check, Lineage, Origin, Relation
+from labbook.engine.syntax import Node
+from labbook.errors import RefusedError
+
+
+class Field(Struct, frozen=True):
+    name: str
+    value: Node
+    lineage: Lineage
+    starred: bool = True
+
+
+class Join(Struct, frozen=True):
+    left: "Scope"
+    right: "Scope"
+    kind: str
+    """INNER, LEFT, SEMI and so on, or POSITIONAL."""
+    conditions: tuple[Node, ...]
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    plain: Node
+    traced: Node
+    sources: dict[str, dict[str, Field]] = {}
+    """Each alias's fields. All keys are in lower case."""
+    fields: tuple[Field, ...] = ()
+    """In the order of `*`, with the columns of a USING merged."""
+    is_complete: bool = True
+    """False if some source's columns are unknown."""
+    origins: tuple[Origin, ...] = ()
+    names: frozenset[str] = frozenset()
+    joined: frozenset[str] = frozenset()
+    joins: tuple[Join, ...] = ()
+    checks: tuple[Check, ...] = ()
+
+    def named(self, name: str) -> list[Field]:
+        name = name.lower()
+        return [field for field in self.fields if field.name.lower() == name]
+
+    def resolve(self, path: Sequence[str]) -> tuple[Field, Sequence[str]] | None:
+        """The column that a dotted name starts with, and the struct fields that follow it."""
+        if len(path) > 1 and (field := self.sources.get(path[0].lower(), {}).get(path[1].lower())):
+            return field, path[2:]
+        found = self.named(path[0])
+        return (found[0], path[1:]) if len(found) == 1 else None
+
+    def lineage(self, expression: Node | list[Node]) -> Lineage:
+        found = (self.resolve(node["column_names"]) for node in syntax.expressions(expression, "COLUMN_REF"))
+        used = [each for each in found if each]
+        if isinstance(expression, dict) and expression["class"] == "COLUMN_REF" and used and not used[0][1]:
+            return used[0][0].lineage
+        return lineage.combined([field.lineage for field, _ in used])
+
+    def qualified(self, expression: Node) -> Node:
+        if expression["class"] == "COLUMN_REF" and (found := self.resolve(expression["column_names"])):
+            return syntax.fields(found[0].value, found[1])
+        result: Node = syntax.map_children(expression, self.qualified)
+        return result
+
+    def is_used_by(self, qualified: Node) -> bool:
+        columns = (node["column_names"] for node in syntax.expressions(qualified, "COLUMN_REF"))
+        return any(len(path) > 1 and path[0].lower() in self.sources for path in columns)
+
+    def measured(self, values: Lineage) -> list[Origin]:
+        """The origins that an aggregate reads; for count(*), all of them."""
+        return [origin for origin in self.origins if origin.id in values.origins] or list(self.origins)
+
+
+def of_fields(alias: str, columns: dict[str, Lineage], unstarred: Iterable[str] = ()) -> dict[str, Field]:
+    return {
+        name.lower(): Field(name, syntax.column(alias, name), each, name not in unstarred)
+        for name, each in columns.items()
+    }
+
+
+def renamed(columns: dict[str, Lineage], aliases: Sequence[str]) -> dict[str, Lineage]:
+    if len(aliases) > len(columns):
+        raise RefusedError(f"{len(aliases)} column names are given for {len(columns)}: {', '.join(aliases)}.")
+    return dict(
+        zip(names.distinct([*aliases, *list(columns)[len(aliases) :]]), columns.values(), strict=True)
+    )
+
+
+def of_relation(relation: Relation, ref: Node, name: str = "") -> Scope:
+    """`ref` reads the relation's plain form. Its origins get new ids, since a CTE may be used twice."""
+    alias = ref["alias"]
+    known = frozenset({alias.lower(), name.lower()} - {""})
+    if relation.columns is None:
+        return Scope(plain=ref, traced=ref, is_complete=False, names=known, checks=relation.checks)
+    ids = {origin.id: lineage.new_id() for origin in relation.origins}
+    origins = tuple(
+        replace(
+            origin, id=ids[origin.id], name=(name or alias) if origin.is_summary else origin.name or alias
+        )
+        for origin in relation.origins
+    )
+    columns = renamed(relation.columns, ref.get("column_name_alias", ()))
+    fields = of_fields(alias, {column: each.renumbered(ids) for column, each in columns.items()})
+    return Scope(
+        plain=ref | {"column_name_alias": list(columns)},
+        traced=syntax.subquery(relation.traced, alias, [*columns, *lineage.hidden_names(origins)]),
+        sources={alias.lower(): fields},
+        fields=tuple(fields.values()),
+        origins=origins,
+        names=known | {table.name.lower() for origin in origins for table in origin.tables},
+        joined=relation.joined,
+        checks=relation.checks,
+    )
+
+
+def of_join(ref: Node, left: Scope, right: Scope) -> Scope:
+    kind = "POSITIONAL" if ref.get("ref_type") == "POSITIONAL" else ref["join_type"]
+    is_complete = left.is_complete and right.is_complete
+    using = ref.get("using_columns", [])
+    if ref.get("ref_type") == "NATURAL" and is_complete:
+        # Named, so that `_row` and the hidden columns take no part.
+        using = [each.name for each in left.fields if each.starred and right.named(each.name)]
+        if not using:
+            raise RefusedError("The two sides of the NATURAL JOIN share no column. Join them with ON.")
+        ref = ref | {"ref_type": "REGULAR", "using_columns": using}
+    pairs = {
+        name.lower(): (first[0], second[0])
+        for name in using
+        if (first := left.named(name)) and (second := right.named(name))
+    }
+    both = Scope(
+        plain=ref, traced=ref, sources=left.sources | right.sources, fields=left.fields + right.fields
+    )
+    conditions = [syntax.fill("$1 = $2", first.value, second.value) for first, second in pairs.values()]
+    conditions += map(both.qualified, syntax.conjuncts(ref.get("condition")))
+    joins = (*left.joins, *right.joins, Join(left, right, kind, tuple(conditions)))
+    plain = ref | {"left": left.plain, "right": right.plain}
+    checks = left.checks + right.checks
+    if kind in ("SEMI", "ANTI"):
+        traced = ref | {"left": left.traced, "right": right.plain}
+        return replace(left, plain=plain, traced=traced, joins=joins, checks=checks)
+    merged = [
+        _merged(kind, *pairs[each.name.lower()]) if each.name.lower() in pairs else each
+        for each in left.fields
+    ]
+    return Scope(
+        plain=plain,
+        traced=ref | {"left": left.traced, "right": right.traced},
+        sources=both.sources,
+        fields=(*merged, *(each for each in right.fields if each.name.lower() not in pairs)),
+        is_complete=is_complete,
+        origins=left.origins + right.origins,
+        names=left.names | right.names,
+        joined=left.joined | right.joined | left.names | right.names,
+        joins=joins,
+        checks=checks,
+    )
+
+
+def _merged(kind: str, left: Field, right: Field) -> Field:
+    """The one column that USING leaves of two."""
+    value = syntax.first_of([left.value, right.value]) if kind in ("FULL", "OUTER") else left.value
+    kept = right if kind == "RIGHT" else replace(left, value=value)
+    return replace(kept, lineage=replace(kept.lineage, is_unit=left.lineage.is_unit or right.lineage.is_unit))

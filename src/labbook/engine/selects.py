@@ -1,0 +1,178 @@
+"""Plans one SELECT whose FROM clause and subqueries are planned already."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from labbook.engine import functions, grouping, joins, limits, lineage, syntax
+from labbook.engine.estimation import Estimation
+from labbook.engine.grouping import Grouping
+from labbook.engine.lineage import Lineage, Relation
+from labbook.engine.ranking import Leaderboard
+from labbook.engine.request import Mode
+from labbook.engine.selection import Selection, has_star
+from labbook.engine.session import UnboundError
+from labbook.engine.syntax import Node
+
+
+class Summary(Struct, frozen=True):
+    """What the outermost SELECT aggregates, to relate each result row to the rows behind it."""
+
+    grouping: Grouping
+    shown: tuple[int, ...]
+    """The result column that shows each key."""
+    condition: Node | None
+    """The rows that reach any of its aggregates."""
+
+
+class Select:
+    def __init__(
+        self, node: Node, selection: Selection, allowed_joins: frozenset[str], is_outermost: bool
+    ) -> None:
+        self.node, self.selection, self.allowed, self.is_outermost = (
+            node,
+            selection,
+            allowed_joins,
+            is_outermost,
+        )
+        self.session, self.scope = selection.session, selection.scope
+        self.values = [item.value for item in selection.items]
+        self._outputs = [self.values, node.get("having"), node.get("qualify"), node.get("modifiers")]
+        self.aggregates = [selection.expanded(each) for each in grouping.aggregates_in(self._outputs)]
+        self.has_estimators = any(map(functions.is_estimator, self.aggregates))
+        self.grouping = grouping.of_select(node, selection)
+        self.is_grouped = bool(
+            self.aggregates or self.grouping.keys or "having" in node or node.get("group_sets")
+        )
+
+    def relation(self, leaderboard: Leaderboard | None) -> Relation:
+        checks = (
+            *self.scope.checks,
+            *joins.of_joins(self.session, self.scope, self.grouping.where, self.allowed),
+        )
+        windows = list(syntax.expressions(self._outputs, "WINDOW"))
+        for window in windows if not self.is_grouped else ():
+            if window["type"] == "WINDOW_AGGREGATE":
+                window = self.selection.expanded(window)
+                partitions = self._grouped_by(window.get("partitions", []))
+                checks += tuple(
+                    joins.of_aggregates(
+                        partitions, [window | {"filter": window.get("filter_expr")}], self.allowed
+                    )
+                )
+        checks += tuple(joins.of_aggregates(self.grouping, self.aggregates, self.allowed))
+
+        if self.has_estimators:
+            query = Estimation(self.selection, self.grouping, leaderboard).query(self.node)
+        else:
+            clauses = syntax.without(self.node, "from_table", "cte_map") | {
+                "select_list": self.selection.select_list(self.values)
+            }
+            query = syntax.map_children(clauses, self.selection.with_alias_fields) | {
+                "from_table": self.scope.plain
+            }
+        query = self._in_fixed_order(query | {"cte_map": self.node["cte_map"]})
+
+        lineages = [self._lineage(item.value) for item in self.selection.items for _ in item.names]
+        columns = dict(zip(self.selection.names, lineages, strict=True))
+        distinct = syntax.modifier(query, "DISTINCT")
+        if (
+            self.is_grouped
+            or (distinct and not distinct.get("distinct_on_targets"))
+            or not self.scope.origins
+        ):
+            return lineage.untraced(query, columns, self.scope.origins, checks)
+        if (
+            (self.selection.is_dynamic and has_star(syntax.select(self.values)))
+            or has_star(self.node.get("where_clause", syntax.NULL))
+            or len(self.scope.origins) > limits.MAX_TRACED_TABLES
+        ):
+            # COLUMNS() would pick up the hidden columns, so the rows cannot be followed: check them here.
+            whole = joins.of_aggregates(self._grouped_by([]), [syntax.fill("count(*)")], self.allowed)
+            return lineage.untraced(
+                query, columns, self.scope.origins, [*checks, *(() if self.is_outermost else whole)], False
+            )
+
+        origins = self.scope.origins
+        hidden = [syntax.column(name) for name in lineage.hidden_names(origins)]
+        traced = query | {"select_list": query["select_list"] + hidden, "from_table": self.scope.traced}
+        if windows or distinct or syntax.modifier(query, "LIMIT"):
+            # Invalid trials would change which valid rows are kept.
+            traced = self.session.valid_only(traced)
+            origins = tuple(replace(origin, invalid_is_traced=False) for origin in origins)
+        joined = self.scope.joined | ({"unnest"} if any(each.is_unnested for each in lineages) else set())
+        return Relation(
+            query=query, traced=traced, columns=columns, origins=origins, joined=joined, checks=checks
+        )
+
+    def summary(self) -> Summary | None:
+        if not self.is_grouped or self.selection.is_dynamic or len(self.grouping.sets) > 1:
+            return None
+        values = [syntax.identity(self.selection.expanded(value)) for value in self.values]
+        if not self.grouping.positions.keys() <= set(values):
+            return None
+        condition = syntax.any_of([joins.rows_taken(call) for call in self.aggregates])
+        return Summary(self.grouping, tuple(map(values.index, self.grouping.positions)), condition)
+
+    def _grouped_by(self, keys: list[Node]) -> Grouping:
+        return Grouping(self.session, self.scope, self.grouping.where, keys)
+
+    def _lineage(self, value: Node) -> Lineage:
+        if value["class"] != "COLUMN_REF" or not self.scope.resolve(value["column_names"]):
+            value = self.selection.expanded(value)
+        found = self.scope.lineage(value)
+        if value["class"] == "COLUMN_REF":
+            return found
+        calls = list(syntax.expressions(value, "FUNCTION", "WINDOW"))
+        numberings = [self._numbering(call) for call in calls if call["type"] == "WINDOW_ROW_NUMBER"]
+        if any(syntax.function_name(call) in functions.UNNESTS for call in calls):
+            return Lineage(is_unnested=True)
+        return replace(found, numberings=(*found.numberings, *numberings))
+
+    def _numbering(self, window: Node) -> Callable[[], bool]:
+        orders = [order["expression"] for order in window.get("orders", ())]
+        names = {node["column_names"][-1].lower() for node in syntax.expressions(orders, "COLUMN_REF")}
+        is_unordered = not (names - {"_row"} or grouping.aggregates_in(orders))
+        if is_unordered or self.is_grouped:
+            return lambda: is_unordered
+        return partial(_has_ties, self._grouped_by([*window.get("partitions", ()), *orders]))
+
+    def _in_fixed_order(self, query: Node) -> Node:
+        """Breaks ties by every column, wherever DuckDB's order is arbitrary and could show."""
+        order, distinct = syntax.modifier(query, "ORDER"), syntax.modifier(query, "DISTINCT")
+        is_finding = self.session.mode is Mode.FINDING
+        is_cut = bool(syntax.modifier(query, "LIMIT") or (distinct and distinct.get("distinct_on_targets")))
+        is_shuffled = bool(
+            self.is_grouped or distinct or (self.scope.joins and (is_finding or not self.is_outermost))
+        )
+        if (
+            self.has_estimators
+            or ((is_cut or self.is_outermost) and is_shuffled)
+            or (order and (is_cut or is_finding))
+        ):
+            return with_tie_breaks(query, len(self.selection.names))
+        return query
+
+
+def _has_ties(groups: Grouping) -> bool:
+    try:
+        sizes = groups.totals(groups.rows({}), "count(*) AS size")
+        return bool(groups.session.rows(f"SELECT 1 FROM ({sizes}) WHERE size > 1 LIMIT 1"))
+    except UnboundError:
+        return True
+
+
+def with_tie_breaks(query: Node, columns: int) -> Node:
+    orders = (syntax.modifier(query, "ORDER") or {}).get("orders", [])
+    if any(order["expression"]["class"] == "STAR" for order in orders):
+        return query
+    default = {"type": "ORDER_DEFAULT", "null_order": "ORDER_DEFAULT"}
+    orders = [*orders, *(default | {"expression": syntax.constant(i + 1)} for i in range(columns))]
+    modifiers = [
+        syntax.modifier(query, "DISTINCT"),
+        {"type": "ORDER_MODIFIER", "orders": orders},
+        syntax.modifier(query, "LIMIT"),
+    ]
+    return query | {"modifiers": [each for each in modifiers if each]}

@@ -1,0 +1,199 @@
+"""Reduces a call's rows to the sums that labbook.stats needs, in SQL, so that no row comes into Python."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec import Struct
+
+from labbook.engine import syntax
+from labbook.engine.calls import Call
+from labbook.engine.grouping import Grouping
+from labbook.engine.quoting import literal, packaged_sql
+from labbook.engine.session import Session
+from labbook.engine.syntax import Node
+from labbook.errors import RefusedError
+from labbook.stats import Pairs, Sample, Units
+
+NO_ROWS = Sample(n=0, binary=True)
+
+
+def _sql(name: str, **parts: object) -> str:
+    return packaged_sql("labbook.engine", name, **parts)
+
+
+class Overlap(Struct, frozen=True):
+    """How the units of two arms line up."""
+
+    shared: int
+    absent: int
+    """Units with a value in one arm and no trial at all, not even an invalid one, in the other."""
+    pairs: Pairs
+
+
+class Cells(Struct, frozen=True):
+    """A SELECT with a row for each unit in each arm of each group: id, arm, unit, and the sums of cell.sql."""
+
+    session: Session
+    sql: str
+    call: Call
+
+    def samples(self, marked: str | None = None) -> dict[tuple[int, int], Sample]:
+        """By group and arm."""
+        call = self.call
+        needs_centre = call.unit and (call.name != "rate" or call.settings.get("weight") == "rows")
+        centre = "sum(total) OVER (PARTITION BY id, arm) / nullif(sum(size) OVER (PARTITION BY id, arm), 0)"
+        sql = _sql(
+            "samples",
+            cells=marked or f"SELECT *, true AS is_counted, true AS is_planned FROM ({self.sql})",
+            centre=centre if needs_centre else "mean",
+        )
+        samples = {}
+        for group, arm, without_unit, *sums in self.session.rows(sql):
+            if call.unit and without_unit:
+                raise RefusedError(
+                    f"{call.name}() groups rows by {call.unit_name}, which is NULL in some of them. "
+                    "Fill it in, leave those rows out, or name another unit with cluster := COLUMN."
+                )
+            n, total, squares, cubes, binary, missing, invalid, exhaustive = sums[:8]
+            count, unit_total, unit_squares, inverse, passing, failing, unit_cubes, by_row, powers, ends = (
+                sums[8:]
+            )
+            units = Units(
+                count=count,
+                total=unit_total,
+                squares=unit_squares,
+                inverse_sizes=inverse,
+                with_pass=passing,
+                with_fail=failing,
+                cubes=unit_cubes,
+                row_squares=by_row,
+                size_powers=tuple(powers),
+                extremes=None if None in ends else tuple(ends),
+            )
+            samples[group, arm] = Sample(
+                n=n,
+                total=total,
+                squares=squares,
+                cubes=cubes,
+                binary=binary,
+                missing=missing,
+                invalid=invalid,
+                outcome=call.lineage.only_outcome,
+                exhaustive=exhaustive,
+                units=units if call.unit else None,
+            )
+        return samples
+
+    def stored(self) -> "Cells":
+        return Cells(self.session, f"FROM {self.session.store(self.sql)}", self.call)
+
+    def arms(self, is_paired: Callable[[Overlap], bool]) -> dict[int, tuple[Sample, Sample, Pairs | None]]:
+        """The arguments of labbook.stats.difference, by group."""
+        cells, pairs, marked = self, {}, None
+        if self.call.unit:
+            cells = self.stored()
+            for (
+                group,
+                shared,
+                absent,
+                count,
+                total,
+                squares,
+                gained,
+                lost,
+                unpaired,
+                cubes,
+            ) in self.session.rows(_sql("pairs", cells=cells.sql) + " ORDER BY id"):
+                sums = Pairs(
+                    count=count,
+                    total=total,
+                    squares=squares,
+                    gained=gained,
+                    lost=lost,
+                    unpaired=unpaired,
+                    cubes=cubes,
+                )
+                if is_paired(Overlap(shared, absent, sums)):
+                    pairs[group] = sums
+            marked = _sql("paired_cells", cells=cells.sql, paired=literal(list(pairs)))
+        samples = cells.samples(marked)
+        return {
+            group: (samples.get((group, 0), NO_ROWS), samples.get((group, 1), NO_ROWS), pairs.get(group))
+            for group, _ in samples
+        }
+
+
+class Measure:
+    """One call's rows, within the groups of the table `groups`."""
+
+    def __init__(self, call: Call, grouping: Grouping, groups: str) -> None:
+        self.call, self.grouping, self.groups = call, grouping, groups
+        self.session = grouping.session
+        self._labels = {name: value for name, value in (("arm", call.arm), ("unit", call.unit)) if value}
+        self._valid = grouping.rows(
+            {"x": call.x, "is_exhaustive": self._is_exhaustive(), **self._labels}, call.condition
+        )
+
+    def cells(self) -> Cells:
+        rows, invalid = self._valid, "0"
+        if invalid_rows := self.grouping.invalid_rows(self._labels, self.call.condition):
+            rows = f"({rows}) UNION ALL BY NAME (SELECT *, true AS is_invalid FROM ({invalid_rows}))"
+            invalid = "count(is_invalid)"
+        if self.call.name in ("average", "difference"):
+            # Equal values must have exactly their own mean, or rounding would pass for a spread.
+            mean = "if(min(x) = max(x), min(x), favg(x))"
+            moments = {"total": "fsum", "mean": mean, "variance": "var_pop(x)", "cubes": "sum(x * x * x)"}
+        else:
+            moments = {"total": "sum", "mean": "sum(x) / count(x)", "variance": "0", "cubes": "0"}
+        constants = "".join(f", 0 AS {name}" for name in ("arm", "unit") if name not in self._labels)
+        sums = self.by_group(rows, _sql("cell", invalid=invalid, **moments) + constants, list(self._labels))
+        return Cells(self.session, sums, self.call)
+
+    def by_group(self, rows: str, aggregates: str, by: Sequence[str]) -> str:
+        keys = ", ".join(["grouping_set", *self.grouping.key_names])
+        return (
+            f"SELECT g.id, sums.* EXCLUDE ({keys}) FROM ({self.grouping.totals(rows, aggregates, by)}) AS sums "
+            f"JOIN {self.groups} AS g ON {self.grouping.same_group('sums', 'g')}"
+        )
+
+    def ranked_values(self, wanted: str, weighs_units: bool) -> Mapping[int, Mapping[int, float]]:
+        """`wanted` selects id, rank, and the scale that turns a running weight into a rank."""
+        counts = self.by_group(self._valid, "count(*) AS size", ["x", "unit"] if weighs_units else ["x"])
+        weight = "size / sum(size) OVER (PARTITION BY id, unit)" if weighs_units else "size"
+        values: dict[int, dict[int, float]] = {}
+        for group, rank, value in self.session.rows(
+            _sql("ranked_values", counts=counts, weight=weight, wanted=wanted)
+        ):
+            values.setdefault(group, {})[rank] = value
+        return values
+
+    def check_nesting(self) -> None:
+        """Pairs or tasks that share a unit are not independent, and no method here allows for that."""
+        call = self.call
+        if not (call.unit and call.cluster):
+            return
+        rows = self.grouping.rows({"own": call.unit, "unit": call.cluster}, call.condition)
+        counts = self.grouping.totals(rows, "count(DISTINCT own) AS inside", ["unit"])
+        if self.session.rows(f"SELECT 1 FROM ({counts}) WHERE inside > 1 AND unit IS NOT NULL LIMIT 1"):
+            what = "pairs" if call.name == "difference" else "tasks"
+            raise RefusedError(
+                f"{call.name}() would count its {what} as independent, but several of them share one unit. "
+                f"Give the unit column itself or, if the {what} are independent, add cluster := NULL."
+            )
+
+    def _is_exhaustive(self) -> Node:
+        scope = self.grouping.scope
+        behind = {*(origin.id for origin in scope.measured(self.call.lineage))}
+        origins = [each for each in scope.origins if each.id in behind or each.has_outcome or each.unit]
+        possible = all(
+            origin.tables
+            and (
+                any(table.may_be_exhaustive for table in origin.tables)
+                if origin.invalid_is_traced
+                else all(map(self.session.is_population, origin.tables))
+            )
+            for origin in origins
+        )
+        flags = syntax.all_of(
+            syntax.fill("$1 IS NOT false", origin.hidden("exhaustive")) for origin in origins
+        )
+        return flags if possible and flags else syntax.constant(False)

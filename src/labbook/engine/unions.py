@@ -1,0 +1,92 @@
+"""UNION, INTERSECT and EXCEPT. Only UNION ALL keeps rows as they are, and so can be traced."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from labbook.engine import lineage, syntax
+from labbook.engine.lineage import Lineage, Origin, Relation
+from labbook.engine.session import PREFIX
+from labbook.engine.syntax import Node
+
+
+def combine(node: Node, branches: Sequence[Relation]) -> Relation:
+    """`node` has no ORDER BY or LIMIT."""
+    query = node | {"children": [branch.query for branch in branches]}
+    checks = tuple(check for branch in branches for check in branch.checks)
+    if any(branch.columns is None for branch in branches):
+        return lineage.untraced(query, None, checks=checks)
+    columns = _columns([branch.columns or {} for branch in branches], node["setop_type"] == "UNION_BY_NAME")
+    behind = [origin for branch in branches for origin in branch.origins]
+    keeps_rows = node["setop_type"].startswith("UNION") and node.get("setop_all")
+    if not keeps_rows or all(origin.is_summary for origin in behind):
+        return lineage.untraced(query, columns, behind, checks)
+
+    # Each branch is known by the origin that matters most in it.
+    leads = [
+        min(
+            branch.origins,
+            key=lambda each: (not each.has_outcome, not each.unit, each.is_summary),
+            default=None,
+        )
+        for branch in branches
+    ]
+    known = [lead for lead in leads if lead]
+    origin = Origin(
+        id=lineage.new_id(),
+        name=" and ".join(dict.fromkeys(lead.name for lead in known)),
+        tables=tuple({table.name: table for lead in known for table in lead.tables}.values()),
+        has_outcome=any(lead.has_outcome for lead in known),
+        unit=next((each.unit for each in behind if each.unit), None),
+        unit_is_traced=all(lead and lead.unit_is_traced and lead.unit == known[0].unit for lead in leads),
+        invalid_is_traced=all(lead and lead.invalid_is_traced for lead in leads),
+    )
+    traced = [
+        _traced(branch, lead, origin, number)
+        for number, (branch, lead) in enumerate(zip(branches, leads, strict=True))
+    ]
+    shown = [*columns, *lineage.hidden_names([origin])]
+    union = syntax.subquery(node | {"children": traced}, f"{PREFIX}rows")
+    tables = [table.name.lower() for lead in known for table in lead.tables]
+    return Relation(
+        query=query,
+        traced=syntax.select([syntax.column(name) for name in shown], union),
+        columns={
+            name: each.renumbered({old.id: origin.id for old in behind}) for name, each in columns.items()
+        },
+        origins=(origin,),
+        joined=frozenset(name for name in tables if tables.count(name) > 1).union(
+            *(each.joined for each in branches)
+        ),
+        checks=checks,
+    )
+
+
+def _columns(branches: Sequence[dict[str, Lineage]], by_name: bool) -> dict[str, Lineage]:
+    gathered: dict[str | int, tuple[str, list[Lineage]]] = {}
+    for columns in branches:
+        for position, (name, each) in enumerate(columns.items()):
+            gathered.setdefault(name.lower() if by_name else position, (name, []))[1].append(each)
+    return {
+        name: replace(
+            lineage.combined(parts), is_unit=len(parts) == len(branches) and all(p.is_unit for p in parts)
+        )
+        for name, parts in gathered.values()
+    }
+
+
+def _traced(branch: Relation, lead: Origin | None, origin: Origin, number: int) -> Node:
+    hidden = [syntax.NULL, syntax.NULL, syntax.constant(True), syntax.constant(False)]
+    if lead:
+        source = syntax.constant(lead.name if lead.tables and not lead.is_summary else str(number))
+        hidden = [
+            syntax.fill("$1 || ':' || $2::VARCHAR", source, lead.hidden("row")),
+            syntax.fill("$1::VARCHAR", lead.hidden("unit")),
+            lead.hidden("valid"),
+            lead.hidden("exhaustive"),
+        ]
+    visible = [syntax.column(name) for name in branch.columns or ()]
+    return syntax.select(
+        [*visible, *map(syntax.aliased, hidden, lineage.hidden_names([origin]))],
+        syntax.subquery(branch.traced, f"{PREFIX}rows", branch.columns or ()),
+    )
