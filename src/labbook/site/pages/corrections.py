@@ -1,0 +1,105 @@
+"""Every correction with what it moved, and what still needs review."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from labbook.ledger.effects import RowChange, Version
+from labbook.ledger.provenance import Redaction
+from labbook.ledger.record import WITHDRAWING
+from labbook.site.edition import Edition, Ref
+from labbook.site.pages.effects import Deed
+from labbook.site.pages.entries import EntryPage, links_of
+from labbook.site.pages.moves import MoveTable, move_tables
+from labbook.site.prose import Prose
+from labbook.site.sources import Source
+
+_MOVED_ROWS = 6
+_TABLES_SHOWN = 4
+
+
+class Correction(Struct, frozen=True, kw_only=True):
+    id: str
+    ref: Ref
+    author: str
+    recorded_at: str
+    flags: tuple[str, ...] = ()
+    prose: Prose = Prose()
+    links: tuple[tuple[str, Ref], ...] = ()
+    deeds: tuple[Deed, ...] = ()
+    moves: tuple[MoveTable, ...]
+    also_moved: tuple[str, ...]
+
+
+class Open(Struct, frozen=True):
+    ref: Ref
+    flags: tuple[str, ...]
+    because_of: tuple[Ref, ...]
+
+
+class CorrectionsPage(Struct, frozen=True):
+    corrections: Sequence[Correction]
+    to_review: Sequence[Open]
+    findings: Sequence[tuple[str, str]]
+    """Those that are contested or broken, and which."""
+    redactions: Sequence[Redaction]
+
+
+def corrections_of(edition: Edition, entries: Sequence[EntryPage]) -> list[Correction]:
+    """Newest first."""
+    views, state = {view.id: view for view in entries}, edition.state
+    found = []
+    for record_id, record in state.records.items():
+        if record_id in state.set_aside or not (
+            record.moves or record.links or record.effects or record.kind == "correction"
+        ):
+            continue
+        if _corrects(edition, record_id):
+            found.append(_correction(edition, record_id, views.get(record_id)))
+    return sorted(found, key=lambda correction: correction.ref.date)[::-1]
+
+
+def corrections_page(edition: Edition, entries: Sequence[EntryPage], found: Sequence[Correction]) -> Source:
+    waiting = {"needs review", "contested", "wording contested", "numbers changed"}
+    to_review = [
+        Open(view.ref, flags, view.needs_review)
+        for view in reversed(entries)
+        if view.flags and not view.ref.fallen and (flags := tuple(f for f in view.flags if f in waiting))
+    ]
+    failing = [
+        (f.name, f.status) for f in edition.all_findings.values() if f.status in ("contested", "broken")
+    ]
+    view = CorrectionsPage(found, to_review, failing, edition.contents.provenance.redactions[::-1])
+    return edition.templates.page("corrections/", "corrections.html", "Corrections", view, search=0)
+
+
+def _corrects(edition: Edition, record_id: str) -> bool:
+    record = edition.state.records[record_id]
+    if record.kind == "correction" or any(link.type in (*WITHDRAWING, "reinstates") for link in record.links):
+        return True
+    if any(isinstance(effect, RowChange) for effect in record.effects):
+        return True
+    # A finding's first version corrects nothing; a later one does if it moved what was published.
+    is_version = any(isinstance(effect, Version) for effect in record.effects)
+    return any(
+        move.before and (not is_version or move.rows_moved or move.flipped)
+        for move in edition.moves(record_id)
+    )
+
+
+def _correction(edition: Edition, record_id: str, view: EntryPage | None) -> Correction:
+    entry = edition.entry(record_id)
+    tables = move_tables(edition, edition.moves(record_id), _MOVED_ROWS)
+    shown = max(_TABLES_SHOWN, sum(table.loud for table in tables))
+    return Correction(
+        id=record_id,
+        ref=edition.ref(record_id),
+        author=edition.authors[entry.signer],
+        recorded_at=entry.recorded_at,
+        flags=view.flags if view else (),
+        prose=view.words.prose if view else Prose(),
+        links=links_of(edition, entry, incoming=False),
+        deeds=view.deeds if view else (),
+        moves=tables[:shown],
+        also_moved=tuple(table.finding for table in tables[shown:]),
+    )

@@ -1,0 +1,87 @@
+"""Releases, each at an address of its own, under a notice of what has moved since."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from labbook.findings import Finding, Release
+from labbook.site.edition import Edition, Ref
+from labbook.site.pages.downloads import findings_json
+from labbook.site.pages.findings import ROWS_ON_ITS_PAGE
+from labbook.site.pages.moves import MoveTable, move_tables
+from labbook.site.pages.results import Shown, shown
+from labbook.site.prose import Number, Prose
+from labbook.site.sources import Source
+
+_MOVED_ROWS = 12
+
+
+class AsReleased(Struct, frozen=True):
+    finding: Finding
+    title: Prose
+    prose: Prose
+    since: MoveTable | None
+    causes: tuple[Ref, ...]
+
+
+class ReleasePage(Struct, frozen=True):
+    release: Release
+    url: str
+    ref: Ref
+    withdrawn_by: tuple[Ref, ...]
+    author: str
+    findings: tuple[AsReleased, ...]
+    notebook: str
+    address: str
+
+
+def release_pages(edition: Edition) -> Iterator[Source]:
+    page, listed = edition.templates.page, []
+    for release in reversed(edition.findings.releases()):
+        view = _view(edition, release)
+        listed.append((release, view.url, sum(each.since is not None for each in view.findings)))
+        yield page(view.url, "release.html", f"Release {release.name}", view, search=0, fetch=_results)
+        described = findings_json([each.finding for each in view.findings], release=release.name)
+        yield Source.of(f"{view.url}findings.json", described)
+    yield page("releases/", "releases.html", "Releases", listed, search=0)
+
+
+def _view(edition: Edition, release: Release) -> ReleasePage:
+    since, entry = edition.findings.since_release(release), edition.entry(release.entry)
+    moved = {table.finding: table for table in move_tables(edition, since.moves, _MOVED_ROWS)}
+    numbers = release.numbers
+
+    def words(text: str) -> Prose:
+        prose = edition.prose(text, numbers or {"": ""})
+        # A call that showed nothing at the release must not show today's number as if it had.
+        called = (piece for piece in edition.findings.prose(text) if not isinstance(piece, str))
+        pieces = (
+            p if isinstance(p, str) or next(called).call in numbers else Number(None) for p in prose.pieces
+        )
+        return Prose(tuple(pieces), prose.links, prose.images)
+
+    findings = tuple(
+        AsReleased(
+            finding,
+            words(finding.definition.title),
+            words(finding.definition.prose),
+            moved.get(finding.name),
+            edition.refs(since.causes.get(finding.name, ())[-5:]),
+        )
+        for finding in edition.findings.released(release)
+    )
+    url, settings = f"releases/{release.address}/", edition.settings
+    return ReleasePage(
+        release,
+        url,
+        edition.ref(release.entry),
+        edition.refs(entry.withdrawn_by),
+        edition.authors[entry.signer],
+        findings,
+        settings.name,
+        settings.url and settings.url + url,
+    )
+
+
+def _results(view: ReleasePage) -> list[Shown | None]:
+    return [shown(each.finding, ROWS_ON_ITS_PAGE) for each in view.findings]

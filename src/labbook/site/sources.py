@@ -1,0 +1,100 @@
+"""The files that mkdocs reads, and keeping a folder of them up to date at the cost of what changed."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from labbook.errors import RefusedError
+from labbook.ledger import files
+from labbook.ledger.cache import Cache
+
+_KEPT = ".gitkeep"
+
+
+class Source(Struct, frozen=True):
+    path: str
+    key: bytes
+    """Covers all that the content depends on, so the content is made only when this changes."""
+    make: Callable[[], bytes | Path]
+    own: bool = False
+    """Whether the user wrote it."""
+
+    @classmethod
+    def of(cls, path: str, content: bytes, *, own: bool = False) -> "Source":
+        return cls(path, sha256(content).digest(), lambda: content, own)
+
+    @classmethod
+    def copy(cls, path: str, file: Path, *, own: bool = False) -> "Source":
+        return cls(path, key_of(files.settled_stamp(file.stat()) or files.hash_file(file)), lambda: file, own)
+
+
+def key_of(*values: object) -> bytes:
+    return sha256(_code() + msgspec.msgpack.encode(values, enc_hook=repr)).digest()
+
+
+def walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Each file below the folder with its relative path. A link is listed, never followed."""
+    with os.scandir(folder) as listing:
+        found = list(listing)
+    for item in found:
+        if item.is_dir(follow_symlinks=False):
+            yield from walk(item.path, f"{prefix}{item.name}/")
+        else:
+            yield prefix + item.name, item
+
+
+def refuse_links(*folders: Path) -> None:
+    """A clone could hold a link to any folder, which `mirror` would then empty."""
+    for folder in folders:
+        if folder.resolve() != folder:
+            raise RefusedError(
+                f"{folder} is or lies behind a symbolic link. Remove the link: labbook writes here."
+            )
+
+
+def mirror(sources: Iterable[Source], folder: Path, memory: Cache) -> None:
+    """Make the folder hold these files and no others."""
+    item = f"site/{key_of(str(folder)).hex()[:16]}"
+    known = memory.load(item, dict[str, tuple[bytes, int]]) or {}
+    present = {path: files.stamp(file.stat(follow_symlinks=False)) for path, file in walk(folder)}
+    present.pop(_KEPT, None)
+    written, changed = {}, []
+    for source in sources:
+        written[source.path] = (source.key, present.pop(source.path, 0))
+        if known.get(source.path) != written[source.path]:
+            changed.append((source, source.make()))  # All are made first, so a failure changes nothing.
+    for path in present:
+        os.unlink(folder / path)  # noqa: PTH108
+        with suppress(OSError):
+            os.removedirs((folder / path).parent)
+    for source, content in changed:
+        written[source.path] = (source.key, _write(f"{folder}/{source.path}", content))
+    if changed or present:
+        memory.save(item, written)
+
+
+def _write(path: str, content: bytes | Path) -> int:
+    with suppress(FileNotFoundError):
+        os.unlink(path)  # noqa: PTH108
+    os.makedirs(path.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
+    if isinstance(content, Path):
+        shutil.copyfile(content, path)
+    else:
+        with open(path, "wb", buffering=0) as file:
+            file.write(content)
+    return files.stamp(os.stat(path))
+
+
+@cache
+def _code() -> bytes:
+    """Changes with any template or module of the site."""
+    found = walk(Path(__file__).parent)
+    stamps = sorted(files.stamp(file.stat()) for path, file in found if not path.endswith(".pyc"))
+    return sha256(repr(stamps).encode()).digest()
