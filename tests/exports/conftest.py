@@ -43,7 +43,9 @@ def fell(study, tmp_path):
     def contested():
         clone = labbook.open(shutil.copytree(study.root, tmp_path / "clone"))
         for least, book in enumerate((study, clone)):
-            book.record_finding("rates", sql=RATES.replace("runs", f"runs WHERE task > {least}"), title="Rates")
+            book.record_finding(
+                "rates", sql=RATES.replace("runs", f"runs WHERE task > {least}"), title="Rates"
+            )
         shutil.copytree(clone.root / "ledger", study.root / "ledger", dirs_exist_ok=True)
 
     return lambda how: {"withdrawn": withdrawn, "broken": broken, "contested": contested}[how]()

@@ -180,3 +180,34 @@ def test_a_dry_run_checks_the_rows_and_writes_nothing(book, ledger_files):
         run.log(n=1)
     assert (run.signed.id, run.signed.report.recorded.rows) == (None, 1)
     assert (ledger_files(book), book.unfinished_runs()) == (before, [])
+
+
+def test_cleaning_the_work_tree_under_a_live_run_loses_no_row(book, count):
+    with book.run("t") as run:
+        run.log(n=1)
+        shutil.rmtree(".unfinished-runs")
+        run.log(n=2)
+    assert count(book) == 2
+
+
+def test_forked_workers_may_log(book, start, count):
+    script = """
+import labbook, multiprocessing
+def work(n):
+    run.log(n=n)
+with labbook.open().run("t", key="n") as run, multiprocessing.get_context("fork").Pool(2) as pool:
+    pool.map(work, range(200))
+"""
+    assert start("-c", script).wait(60) == 0
+    assert count(book) == 200
+
+
+def test_what_a_receipt_states_quotes_no_row(book, log_of):
+    crash(book, ValueError("private answer"))
+    assert "private" in log_of(book, "traceback")
+    assert "private" not in str(book.receipt("last").end)
+    book.record([{"name": "private"}], "u", key="name")
+    with pytest.raises(RunFailedError), book.run("u") as run:
+        run.log(name="private", more=1)
+    assert "private" in log_of(book, "refusal")
+    assert "private" not in str(book.receipt("last").end)

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 from msgspec.structs import asdict
@@ -19,6 +20,7 @@ from labbook.notebook.run_reports import RunFailedError, RunInterrupted, RunRepo
 from labbook.notebook.signed import Signed
 
 if TYPE_CHECKING:
+    from labbook.receipts.command import Echo
     from labbook.tables.options import RecordOptions
 
 _complete_launch = completing(lambda book: [run.name for run in book.unfinished_runs()])
@@ -72,13 +74,12 @@ def run(
             say("\n".join(map(str, runs)) or "No run is unfinished.")
         return 0
     try:
-        with progress_line() as options["progress"]:
+        with progress_line() as options["progress"], _echoing(as_json) as echo:
             if recover is not None:
                 signed = book.recover_run(recover, table, **options)
             elif discard is not None:
                 signed = book.discard_run(discard, **signing)
             else:
-                echo = partial(_echo, as_json)
                 signed = book.run_command(
                     command, table, inputs=inputs, outputs=outputs, artifacts=artifacts, echo=echo, **options
                 )
@@ -90,11 +91,24 @@ def run(
     return 0
 
 
-def _echo(as_json: bool, stream: str, chunk: bytes) -> None:
+@contextmanager
+def _echoing(as_json: bool) -> Iterator["Echo"]:
     """Byte for byte, colours and progress bars included: the user chose to run this program on this terminal."""
-    file = (sys.stderr if as_json or stream == "stderr" else sys.stdout).buffer
-    file.write(chunk)
-    file.flush()
+    last_bytes: dict[BinaryIO, bytes] = {}
+
+    def write(file: BinaryIO, chunk: bytes) -> None:
+        file.write(chunk)
+        file.flush()
+        last_bytes[file] = chunk[-1:]
+
+    try:
+        yield lambda stream, chunk: write(
+            (sys.stderr if as_json or stream == "stderr" else sys.stdout).buffer, chunk
+        )
+    finally:
+        for file in [file for file, last in last_bytes.items() if last != b"\n"]:
+            with suppress(OSError):
+                write(file, b"\n")
 
 
 def _show_report(report: RunReport) -> None:
@@ -112,7 +126,6 @@ def _show_report(report: RunReport) -> None:
 
 
 def _show_failure(signed: Signed[RunReport], as_json: bool, exit_code: int) -> int:
-    warn(f"Error: {signed.report.advice}")
     try:
         if as_json:
             print_json(asdict(signed) | {"error": signed.report.advice, "exit_code": exit_code})
@@ -120,4 +133,6 @@ def _show_failure(signed: Signed[RunReport], as_json: bool, exit_code: int) -> i
             show_signed(signed, as_json, _show_report)
     except BrokenPipeError:  # A reader that left early must not turn a failure into exit code 0.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(BrokenPipeError):
+        warn(f"Error: {signed.report.advice}")
     return exit_code

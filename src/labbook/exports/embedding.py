@@ -153,7 +153,10 @@ def _content(slot: Slot, findings: "Findings", is_latex: bool) -> tuple[str, str
 def _escaped(text: str, is_latex: bool) -> str:
     if is_latex:
         return latex.escape(text)
-    return text if _FIGURES.fullmatch(text) else markdown.escape(text)
+    if _FIGURES.fullmatch(text):
+        return text
+    # A line that starts with a marker is HTML to CommonMark, and only an entity is an escape in both.
+    return re.sub(r"\\(.)", lambda escaped: f"&#{ord(escaped[1])};", markdown.escape(text))
 
 
 def _as_block(table: str, text: str, slot: Slot, is_latex: bool) -> str:

@@ -46,8 +46,7 @@ def run_command(book: "Notebook", request: Request, echo: Echo | None) -> Signed
                     raise RunInterrupted(signed, signals[0] if signals else signal.SIGINT)
                 raise RunFailedError(signed)
         if signals:  # It came too late to stop the command, but is still a request to stop.
-            receipt = replace(receipt, ending="unrecorded", problem="Recording was interrupted.")
-            raise RunInterrupted(run.give_up(receipt, logs), signals[0])
+            raise run.interrupt_recording(receipt, logs, signals[0])
         signed = run.complete(receipt, logs)
     if signed.report.advice:
         raise RunFailedError(signed)
@@ -102,6 +101,6 @@ def _with_outputs(
         return receipt
     if produced.to_read and run.journal:
         written = {os.path.relpath(path, run.root): digest for path, digest in produced.to_read.items()}
-        run.plan = replace(run.plan, written=written, partial=not produced.is_whole)
+        run.plan = replace(run.plan, written=written, partial=not produced.is_whole, receipt=receipt)
         run.journal.replan(run.plan)
     return replace(receipt, ending="unrecorded", problem=produced.problem) if produced.problem else receipt

@@ -1,9 +1,10 @@
 """The entry that says how a run ended, with its rows if they count."""
 
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from msgspec.structs import replace
 
@@ -12,11 +13,12 @@ from labbook.ledger.effects import Receipt
 from labbook.ledger.record import WITHDRAWING
 from labbook.notebook.draft import Draft
 from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message, SigningOptions
-from labbook.notebook.run_reports import RunReport
+from labbook.notebook.run_reports import RunInterrupted, RunReport
 from labbook.notebook.signed import Signed
 from labbook.readers.python_rows import builtin
 from labbook.receipts import Log, ReceiptDetails
 from labbook.receipts.details import SETTLED
+from labbook.receipts.excerpts import Excerpt
 from labbook.receipts.journal import Journal, Plan
 from labbook.receipts.masking import Mask
 from labbook.receipts.outputs import sources
@@ -86,12 +88,21 @@ class OpenRun:
         except (LabbookError, OSError, KeyboardInterrupt) as error:
             if self._id is None:
                 raise
-            cause = "Recording was interrupted." if isinstance(error, KeyboardInterrupt) else str(error)
-            signed = self.give_up(replace(receipt, ending="unrecorded", problem=cause), logs)
             if isinstance(error, KeyboardInterrupt):
-                error.add_note(signed.report.advice or "")
-                raise
-            return signed
+                raise self.interrupt_recording(receipt, logs, signal.SIGINT) from None
+            # A refusal may quote rows, so it is a log: a receipt's other fields are published.
+            receipt = replace(receipt, ending="unrecorded", problem="Its rows were refused.")
+            return self.give_up(receipt, [*logs, self.log_of("refusal", str(error))], str(error))
+
+    def interrupt_recording(self, receipt: ReceiptDetails, logs: Logs, number: int) -> RunInterrupted:
+        receipt = replace(receipt, ending="unrecorded", problem="Recording was interrupted.")
+        return RunInterrupted(self.give_up(receipt, logs), number)
+
+    def log_of(self, stream: Literal["traceback", "refusal"], text: str) -> tuple[Log, bytes]:
+        excerpt = Excerpt()
+        excerpt.add(self._mask.secrets.mask(text.encode(errors="replace")))
+        content, omitted = excerpt.stored(self._mask)
+        return Log(stream, excerpt.size, omitted), content
 
     def settle(self, receipt: ReceiptDetails, logs: Logs, rows: "Input | None" = None) -> Signed[RunReport]:
         """The rows are those given, or else those of the files that the plan says were written."""
@@ -107,10 +118,10 @@ class OpenRun:
             self.journal.remove()
         return signed
 
-    def give_up(self, receipt: ReceiptDetails, logs: Logs) -> Signed[RunReport]:
+    def give_up(self, receipt: ReceiptDetails, logs: Logs, cause: str | None = None) -> Signed[RunReport]:
         """Sign a receipt with no rows. The journal stays if any are waiting."""
         is_waiting = bool(receipt.logged or self.plan.written)
-        advice = f"{receipt.problem} No rows were added."
+        advice = f"{cause or receipt.problem} No rows were added."
         if is_waiting and self.journal:
             self.journal.sync()
             what = (
@@ -126,10 +137,8 @@ class OpenRun:
         try:
             message = self._marked(message_of(self.plan.options), prefix)
             signed = self._sign(without_rulings(message), receipt, logs, None, advice)
-        except (
-            RefusedError,
-            OSError,
-        ):  # A link or an attachment that no longer holds must not cost the receipt.
+        except (RefusedError, OSError):
+            # A link or an attachment that no longer holds must not cost the receipt.
             bare = Message.of({"dry_run": self._id is None})
             signed = self._sign(self._marked(bare, prefix), receipt, logs, None, advice)
         if self.journal and not is_waiting:

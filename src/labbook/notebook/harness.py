@@ -15,8 +15,7 @@ from labbook.notebook.endings import RULINGS
 from labbook.notebook.launches import Preparation, Request
 from labbook.notebook.run_reports import RunFailedError, RunReport
 from labbook.notebook.signed import Signed
-from labbook.receipts import Log, journal
-from labbook.receipts.excerpts import Excerpt
+from labbook.receipts import Ending, journal
 from labbook.receipts.journal import Journal
 from labbook.receipts.process import Stopwatch
 from labbook.receipts.rows import RowChecker, logged_rows
@@ -24,8 +23,6 @@ from labbook.tables.options import reader_options
 
 if TYPE_CHECKING:
     from labbook.notebook.book import Notebook
-
-_PROBLEM_CHARACTERS = 300
 
 
 class Run:
@@ -55,7 +52,7 @@ class Run:
             text=reader_options(recording.options).text,
             constants=constants,
         )
-        self._mask, self._pid, self._stack = preparation.mask, os.getpid(), ExitStack()
+        self._pid, self._stack = os.getpid(), ExitStack()
         self._run = run = self._stack.enter_context(closing(preparation.launch()))
         self._journal = run.journal
         if self._journal is None:
@@ -69,7 +66,8 @@ class Run:
         if fields and not (row is None or isinstance(row, Mapping)):
             raise RefusedError("Keywords can be added only to a dict. Log the row by itself.")
         with self._lock:
-            if self._journal is None:
+            # A forked worker does not see the block end, only that the journal is gone.
+            if self._journal is None or (os.getpid() != self._pid and self._journal.is_gone):
                 raise RefusedError("This run is not open. Log rows inside `with book.run(...) as run:`.")
             line, key = self._checker.line({**(row or {}), **fields} if fields else row)  # type: ignore[dict-item]
             self._journal.append(line)
@@ -89,6 +87,7 @@ class Run:
             held, self._journal = self._journal, None
         assert held and self._stack
         with self._stack:
+            held.restore()
             logged = sum(1 for _ in journal.lines(held.path))
             if error:
                 self._crashed(error, logged)
@@ -105,17 +104,12 @@ class Run:
 
     def _crashed(self, error: BaseException, logged: int) -> None:
         """The harness's own error goes on to its caller, with a note."""
-        masked = self._mask.text("".join(traceback.format_exception_only(error)))
-        problem = f"The harness stopped on {' '.join(masked.split())[:_PROBLEM_CHARACTERS].rstrip('.')}."
-        excerpt = Excerpt()
-        excerpt.add(
-            self._mask.secrets.mask("".join(traceback.format_exception(error)).encode(errors="replace"))
-        )
-        content, omitted = excerpt.stored(self._mask)
-        ending = "failed" if isinstance(error, Exception) else "interrupted"
-        receipt = self._stopwatch.receipt(ending, pid=self._pid, logged=logged, problem=problem)  # type: ignore[arg-type]
+        problem = f"The harness stopped on {type(error).__name__}."
+        ending: Ending = "failed" if isinstance(error, Exception) else "interrupted"
+        receipt = self._stopwatch.receipt(ending, pid=self._pid, logged=logged, problem=problem)
+        log = self._run.log_of("traceback", "".join(traceback.format_exception(error)))
         try:
-            self.signed = self._run.give_up(receipt, [(Log("traceback", excerpt.size, omitted), content)])
-            error.add_note(f"labbook: {(self.signed.report.advice or '').removeprefix(problem).strip()}")
+            self.signed = self._run.give_up(receipt, [log])
+            error.add_note(f"labbook: {self.signed.report.advice}")
         except (LabbookError, OSError) as failure:
             error.add_note(f"labbook: no receipt was signed ({failure}). See `labbook run --unfinished`.")

@@ -57,8 +57,8 @@ class Preparation:
     def launch(self) -> "OpenRun":
         """After a dry run there is no launch, and no journal."""
         book, plan = self._book, self.plan
-        subject = subject_of(self._details)
-        title = f"Launch: {self.message.title or subject}"[:_TITLE_CHARACTERS]
+        subject, program = subject_of(self._details), self._details.command[0].rpartition("/")[2]
+        title = f"Launch: {self.message.title or self.plan.table or program}"[:_TITLE_CHARACTERS]
         with book._draft(Message.of({"date": self.message.date, "dry_run": self.message.dry_run})) as draft:
             self._refuse_shared_outputs()
             parts = (draft.put(self._diff),) if self._diff else ()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from labbook.notebook.book import Notebook
 
 _FOR_WHOLE_RUNS = (*RULINGS, "keep_data", "exhaustive", "update")
+_KILLED = ReceiptDetails(ending="failed", problem="It was killed before it could sign a receipt.")
 
 
 def recover(book: "Notebook", ref: str, table: str | None, options: Mapping[str, Any]) -> Signed[RunReport]:
@@ -69,14 +70,13 @@ def _reopened(book: "Notebook", ref: str) -> Iterator[tuple[OpenRun, ReceiptDeta
                 f"{state.name(named)} is not a launch. `labbook run --unfinished` lists those."
             )
         refuse_settled(draft, launch_id)
-        killed = ReceiptDetails(ending="failed", problem="It was killed before it could sign a receipt.")
-        earlier = [killed, *endings(state, objects, launch_id)][-1]
+        ends = endings(state, objects, launch_id)
         path = journal.path_of(book.root, launch_id)
         held = Journal(path) if path.exists() else None
         subject = subject_of(launch_details(state, objects, launch_id))
     plan, mask = journal.read_plan(path) or Plan(table=None), Mask(book.root, Path.cwd(), ())
     with closing(OpenRun(book, launch_id, state.name(launch_id), subject, plan, held, mask)) as run:
-        yield run, earlier
+        yield run, ends[-1] if ends else plan.receipt or _KILLED
 
 
 def _count(run: OpenRun) -> int:

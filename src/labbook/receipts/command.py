@@ -158,11 +158,9 @@ class _Stopper:
 
 
 def _has_terminal() -> bool:
-    return any(os.isatty(descriptor) and _is_foreground(descriptor) for descriptor in (0, 1, 2))
-
-
-def _is_foreground(descriptor: int) -> bool:
+    """Whether this is the job that the terminal's Ctrl-C goes to."""
     try:
-        return os.tcgetpgrp(descriptor) == os.getpgrp()
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
     except OSError:
         return False

@@ -56,7 +56,7 @@ class LaunchDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
 class Log(Struct, frozen=True, omit_defaults=True):
     """Describes the receipt's part at the same position."""
 
-    stream: Literal["stdout", "stderr", "traceback"]
+    stream: Literal["stdout", "stderr", "traceback", "refusal"]
     size: int
     omitted: int = 0
 
@@ -71,7 +71,7 @@ class ReceiptDetails(Struct, frozen=True, kw_only=True, omit_defaults=True):
     pid: int | None = None
     platform: str | None = None
     problem: str | None = None
-    """Why it has no rows, or not all of them."""
+    """Why it has no rows, or not all of them. It quotes no row and no log."""
     outputs: tuple[Output, ...] = ()
     changed_inputs: tuple[str, ...] = ()
     """Inputs that were written to after they were hashed."""

@@ -6,6 +6,7 @@ it, which is how others tell a run that is going on from one that was killed.
 
 import fcntl
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,12 +19,14 @@ from msgspec import Struct
 from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.ledger.record import HASH
+from labbook.receipts.details import ReceiptDetails
 
 FOLDER = ".unfinished-runs"
 _IGNORE = (
     b"# Rows of runs that are not in the ledger yet. Do not delete: see `labbook run --unfinished`.\n*\n"
 )
 _SYNC_SECONDS = 1
+_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -38,6 +41,8 @@ class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The hash of each file that holds a finished command's rows."""
     partial: bool = False
     """The command left another of its outputs unwritten."""
+    receipt: ReceiptDetails | None = None
+    """How the command ended, in case labbook is killed while it reads the rows."""
 
 
 class BusyError(RefusedError):
@@ -92,12 +97,12 @@ class Journal:
     def __init__(self, path: Path, plan: Plan | None = None) -> None:
         """Starts a journal with `plan`, or takes over one whose writer is gone."""
         self.path = path
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+        self._descriptor = os.open(path, _FLAGS, 0o600)
         self._synced = time.monotonic()
         try:
             fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if plan else fcntl.LOCK_NB))
         except BlockingIOError:
-            self.close()
+            os.close(self._descriptor)
             raise BusyError("That run is still going on. Wait for it, or stop it first.") from None
         if plan:
             self.append(msgspec.json.encode(plan) + b"\n")
@@ -116,7 +121,23 @@ class Journal:
         os.ftruncate(self._descriptor, 0)
         self.append(msgspec.json.encode(plan) + b"\n")
 
+    @property
+    def is_gone(self) -> bool:
+        return not os.fstat(self._descriptor).st_nlink
+
+    def restore(self) -> None:
+        """Write it back if it was deleted under a live run, as `git clean -x` would."""
+        if self.is_gone:
+            prepare(self.path.parent.parent)
+            with open(self._descriptor, "rb") as deleted:
+                self._descriptor = os.open(self.path, _FLAGS, 0o600)
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX)
+                deleted.seek(0)
+                with open(self._descriptor, "ab", closefd=False) as restored:
+                    shutil.copyfileobj(deleted, restored)
+
     def sync(self) -> None:
+        self.restore()
         os.fsync(self._descriptor)
         files.sync_folder(self.path.parent)
         self._synced = time.monotonic()
@@ -125,4 +146,5 @@ class Journal:
         self.path.unlink(missing_ok=True)
 
     def close(self) -> None:
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # A forked worker may still have it open.
         os.close(self._descriptor)

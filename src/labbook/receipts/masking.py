@@ -16,8 +16,8 @@ _COMMON_NAMES = frozenset(
     ["admin", "app", "debian", "dev", "localhost", "node", "root", "runner", "test", "ubuntu", "user"]
 )
 _SAME_EVERYWHERE = ("/dev/null", "/dev/std", "/dev/tty", "/dev/urandom", "/usr/bin/env")
-# A path may follow a colour code, `file://` or a flag such as -I, but not a word or the host of a URL.
-_PATH_START = r"(?:(?<![\w.~/>}])|(?<=\dm)|(?<=\[m)|(?<=file://)|(?<=-[A-Za-z])|(?<=\\[nt])|(?<=[\s\d]>))"
+# A path may follow a colour code, the `//` of a URL or a flag such as -I, but not a word or the host of a URL.
+_PATH_START = r"(?:(?<![\w.~/>}])|(?<=\dm)|(?<=\[m)|(?<=//)|(?<=-[A-Za-z])|(?<=\\[nt])|(?<=[\s\d]>))"
 _PATH_CHARACTER = r"[\w.@%+~=-]"
 
 

@@ -165,5 +165,6 @@ def end_facts(end: ReceiptDetails) -> list[tuple[str, str]]:
     facts += [("input changed", path) for path in end.changed_inputs]
     for output in end.outputs:
         state = f"SHA-256 {output.sha256[:12]}" if output.sha256 else output.state
+        state += ", added to an older file" if output.state == "appended" else ""
         facts.append(("artifact" if output.artifact else "output", f"{output.path} ({state})"))
     return facts

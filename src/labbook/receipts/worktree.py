@@ -19,7 +19,17 @@ if TYPE_CHECKING:
     import git
 
 MOST_UNTRACKED = 100
-_NOTEBOOK_FILES = ("ledger", "entries", "findings", "queries", "site", "mkdocs.yml", ".labbook", FOLDER)
+_NOTEBOOK_FILES = (
+    "ledger",
+    "entries",
+    "findings",
+    "queries",
+    "pages",
+    "site",
+    "mkdocs.yml",
+    ".labbook",
+    FOLDER,
+)
 _PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")
 
 
