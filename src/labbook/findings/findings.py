@@ -10,7 +10,7 @@ from labbook.engine import Catalog
 from labbook.findings import calls, releases
 from labbook.findings.comparison import move_between
 from labbook.findings.definition import Definition
-from labbook.findings.evaluation import Evaluation
+from labbook.findings.evaluation import Evaluation, Plan
 from labbook.findings.event import Event, Series
 from labbook.findings.finding import Finding
 from labbook.findings.history import History
@@ -143,7 +143,7 @@ class Findings:
 
     def since_release(self, release: Release) -> Diff:
         """How the released findings have moved. Later findings are no part of it."""
-        moves = (move_between(old, self._evaluation.evaluated(old.name)) for old in self.released(release))
+        moves = (move_between(old, self._evaluated(old.name)) for old in self.released(release))
         return self._explained(tuple(filter(None, moves)), release.entry)
 
     def recompute(self) -> "Recomputed":
@@ -161,14 +161,16 @@ class Findings:
     def _evaluation(self) -> Evaluation:
         return Evaluation(self.versions, self._store.at(self.state, self._objects), self.cache)
 
+    def _planned(self, name: str) -> Plan | None:
+        return self._evaluation.plan(name) if self.versions.exists(name) else None
+
+    def _evaluated(self, name: str) -> Finding | None:
+        return self._evaluation.evaluated(name) if self.versions.exists(name) else None
+
     def _moves(self, before: "Findings", own_entry: str | None) -> tuple[Move, ...]:
-        moves = []
-        for name in sorted({*before.names(), *self.names()}):
-            sides = [each._evaluation if each.versions.exists(name) else None for each in (before, self)]
-            was, now = (side and side.plan(name) for side in sides)
-            if not (was and now and was.key == now.key and was.finding == now.finding):
-                old, new = (side.evaluated(name) if side else None for side in sides)
-                moves.append(move_between(old, new, own_entry))
+        names = sorted({*before.names(), *self.names()})
+        affected = (name for name in names if before._planned(name) != self._planned(name))
+        moves = (move_between(before._evaluated(name), self._evaluated(name), own_entry) for name in affected)
         return tuple(filter(None, moves))
 
     def _explained(self, moves: tuple[Move, ...], since: "Findings | str") -> Diff:

@@ -19,6 +19,7 @@ KEYS = ("title", "query", "claim", "chart", "rank", "limits", "post_hoc", "allow
 QUERY_FILE = re.compile(r"\w[\w.-]{0,100}\.sql", re.ASCII)
 
 _LAYOUT = re.compile(r"\s*+---[ \t]*+\n(.*?)^(?:---|\.\.\.)[ \t]*+$(.*)", re.DOTALL | re.MULTILINE)
+_SYNTAX_SPACE = re.compile(r"^[ \xa0]*+(?:(?:-|\w++:)[ \xa0]++)?", re.MULTILINE)
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _NULLS = ("", "~", "null", "Null", "NULL")
 _QUOTE_IT = "Put the value in single quotes, or on lines of its own under `KEY: >`."
@@ -47,6 +48,8 @@ def read(text: str) -> dict[str, Any]:
     front, prose = split(text)
     if len(front) > MAX_FRONT_MATTER_CHARACTERS:
         raise RefusedError(f"its front matter is over {MAX_FRONT_MATTER_CHARACTERS:,} characters.")
+    # Text pasted from a web page has no-break spaces where YAML needs plain ones.
+    front = _SYNTAX_SPACE.sub(lambda match: match[0].replace("\xa0", " "), front)
     try:
         # Every scalar stays text, so that `title: No` and `title: 1.10` are read as typed.
         root = yaml.compose(front, yaml.BaseLoader)

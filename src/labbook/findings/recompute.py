@@ -1,6 +1,6 @@
 """Deriving every signed value again: each entry's moves, its frozen numbers, and each release."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,11 +11,11 @@ from labbook.findings import releases
 from labbook.findings.finding import Finding
 from labbook.findings.pieces import Number
 from labbook.findings.releases import Released
-from labbook.ledger.effects import Amend, Batch, Redact, Release, Revoke, RowChange, Rules, Version
+from labbook.ledger.effects import Amend, Batch, Effect, Redact, Release, Revoke, RowChange, Rules, Version
 from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.problems import Problem, record_path
-from labbook.ledger.record import Record
+from labbook.ledger.record import WITHDRAWING, Record
 from labbook.state import State
 
 if TYPE_CHECKING:
@@ -65,21 +65,30 @@ class Recomputation:
         return Recomputed(checked, tuple(problems), tuple(unchecked))
 
     def _checks(self, entry_id: str, record: Record) -> Iterator[_Check]:
-        if self._may_have_moved(entry_id, record) and not self._is_gone(record.moves):
+        if (record.moves or self._owes_moves(entry_id, record)) and not self._is_gone(record.moves):
             yield from self._moves(entry_id, record)
         yield from self._numbers(entry_id, record)
         if entry_id in self._releases:
             yield from self._release(entry_id, record)
 
-    def _may_have_moved(self, entry_id: str, record: Record) -> bool:
-        """An entry that signed no moves says that nothing moved, which is checked too."""
-        if record.moves:
-            return True
-        versions, state = self._state.effects(Version), self._state
-        if not versions or state.graph.position(entry_id) <= state.graph.position(versions[0][0]):
-            return False
-        return state.corrects(record.links, record.effects) and self._as_of(*record.parents).state.corrects(
-            record.links, record.effects
+    def _owes_moves(self, entry_id: str, record: Record) -> bool:
+        """A correction that signed no moves says that nothing moved, which is checked too."""
+        state = self._state
+
+        def follows_any(earlier: Iterable[str]) -> bool:
+            return any(state.graph.precedes(other, entry_id) for other in earlier)
+
+        def corrects(effect: Effect) -> bool:
+            match effect:
+                case Rules(table=table):
+                    return follows_any(other for other, batch in state.effects(Batch) if batch.table == table)
+                case Version(finding=name):
+                    return follows_any(state.versions(name))
+            return isinstance(effect, RowChange) or (isinstance(effect, Batch) and bool(effect.updates))
+
+        rules_on_another = any(link.type in (*WITHDRAWING, "reinstates") for link in record.links)
+        return (rules_on_another or any(map(corrects, record.effects))) and follows_any(
+            version for version, _ in state.effects(Version)
         )
 
     def _moves(self, entry_id: str, record: Record) -> Iterator[_Check]:

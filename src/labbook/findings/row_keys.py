@@ -7,6 +7,7 @@ import msgspec
 from labbook.engine import Result, Row
 
 _LONGEST_LABEL = 100
+_MOST_KEYS = 8
 
 
 def key_columns(*results: Result) -> tuple[str, ...]:
@@ -29,10 +30,10 @@ def key_columns(*results: Result) -> tuple[str, ...]:
     # A number is more often what was measured than a label, unless it comes before one.
     last_word = shared.index(words[-1]) if words else -1
     for candidates in (words, shared[: last_word + 1], shared[:-1] or shared, shared):
-        for length in range(1, len(candidates) + 1):
+        for length in range(1, min(len(candidates), _MOST_KEYS) + 1):
             if _tell_apart(candidates[:length], results):
                 return tuple(candidates[:length])
-    return tuple(words or shared)
+    return tuple(words or shared)[:_MOST_KEYS]
 
 
 def keyed(result: Result, names: Sequence[str]) -> list[tuple[bytes, Row]]:

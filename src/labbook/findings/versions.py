@@ -1,7 +1,6 @@
 """Which version of a finding stands, and whether two versions say the same."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from hashlib import sha256
 
 import msgspec
@@ -43,15 +42,16 @@ class Versions:
     def exists(self, name: str) -> bool:
         return name in self.drafts or bool(self._state.versions(name))
 
-    def stored(self, name: str, entry_id: str) -> str | None:
-        """The object that the entry signed as this finding's definition."""
-        return self._stored[name, entry_id]
-
     def definition(self, name: str, entry_id: str) -> Definition:
+        """What the entry signed, even if it has been set aside since: a release may still name it."""
         if (name, entry_id) not in self._definitions:
-            stored = self.stored(name, entry_id)
-            gone = stored is not None and self._objects.current(stored) is None
-            self._definitions[name, entry_id] = REDACTED if gone else self._objects.load(stored, Definition)
+            record = self._state.records.get(entry_id)
+            effects = record.effects if record else ()
+            stored = next((e.details for e in effects if isinstance(e, Version) and e.finding == name), None)
+            is_there = stored is not None and self._objects.current(stored) is not None
+            self._definitions[name, entry_id] = (
+                self._objects.load(stored, Definition) if is_there else REDACTED
+            )
         return self._definitions[name, entry_id]
 
     def signed(self, name: str) -> list[Definition]:
@@ -127,10 +127,6 @@ class Versions:
                 same = False
             self._cache.save(item, same)
         return same
-
-    @cached_property
-    def _stored(self) -> dict[tuple[str, str], str | None]:
-        return {(effect.finding, entry): effect.details for entry, effect in self._state.effects(Version)}
 
     def _listed(self, entry_ids: tuple[str, ...] | list[str]) -> str:
         return " and ".join(map(self._state.name, entry_ids))

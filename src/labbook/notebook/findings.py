@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Version
-from labbook.notebook.base import NotebookBase
 from labbook.notebook.draft import Draft
 from labbook.notebook.message import Message, SigningOptions
+from labbook.notebook.releases import ReleaseOperations
 from labbook.notebook.signed import Signed
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ class RecordingOptions(_Parts, SigningOptions, total=False):
     message: str | None
 
 
-class FindingOperations(NotebookBase):
+class FindingOperations(ReleaseOperations):
     def new_finding(
         self, name: str, /, *, table: str | None = None, **parts: Unpack[FindingParts]
     ) -> list[str]:
