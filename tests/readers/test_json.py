@@ -15,6 +15,7 @@ def lines(rows):
     "text",
     [
         lines(ROWS),
+        lines([{}, *ROWS]),
         "\ufeff" + lines(ROWS).replace("\n", "\r\n"),
         lines(ROWS).replace("\n", "\r"),
         lines(ROWS).replace("\n", "\n \n").rstrip(),

@@ -90,7 +90,7 @@ def _after_canary(job: Job, file: File, lines: Sequence[bytes]) -> int:
         if not fields.isdisjoint(name.lower() for name in row):
             return 0
         others += 1
-    if not fields or not (others or (is_named and len(fields) == 1)):
+    if not others and not (is_named and len(fields) == 1):
         return 0
     _keep_note(job, first, f"{file.name} line {number} shares no field with the rows, and is kept as a note.")
     return number
