@@ -111,3 +111,14 @@ def test_history_holds_each_version_and_correction(rates):
     assert rates.finding("rates").last_corrected == overturn.name
     [series] = rates.finding_over_time("rates")
     assert (series.key, [point.value.k for point in series.points]) == ({"model": "b"}, [3, 2, 2, 3, 3])
+
+
+def test_a_weakened_claim_is_not_a_conclusion_that_stands(runs, cli):
+    runs.record_finding(
+        "only_a", sql=ONLY_A.replace(" FROM", ", count(*) AS n FROM"), claim="exceeds(rate, 0.7)"
+    )
+    fail(runs, "a", [0, 1, 2])
+    runs.record_finding("only_a", sql=ONLY_A, claim="exceeds(rate, 0.1)")
+    heading, _, column, _ = cli("diff", runs.finding_history("only_a")[0].entry).out.splitlines()
+    assert heading == "only_a: version 1 -> 2, claim changed, supported"
+    assert column.split() == ["n", "10", "->", "(none)"]

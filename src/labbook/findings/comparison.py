@@ -11,6 +11,7 @@ from labbook.findings.display import cell_text
 from labbook.findings.finding import Finding
 from labbook.findings.move import Change, Move, RowMove, Side, Value
 from labbook.findings.row_keys import key_columns, keyed
+from labbook.findings.versions import Versions
 from labbook.stats import Estimate
 
 MAX_ROWS = 100
@@ -28,7 +29,9 @@ class Labelled(Struct, frozen=True):
     cells: dict[str, Any]
 
 
-def move_between(before: Finding | None, after: Finding | None, own_entry: str | None = None) -> Move | None:
+def move_between(
+    before: Finding | None, after: Finding | None, versions: Versions, own_entry: str | None = None
+) -> Move | None:
     """None if nothing moved. A record cannot hold its own id, so `own_entry` is written as a fixed word."""
     findings = [finding for finding in (before, after) if finding]
     results = [finding.result for finding in findings if finding.result]
@@ -54,6 +57,7 @@ def move_between(before: Finding | None, after: Finding | None, own_entry: str |
         rows=tuple(rows),
         rows_moved=moved,
         rows_unmoved=unmoved,
+        claim_changed=not versions.same_sql(findings[0].definition.claim, findings[-1].definition.claim),
     )
 
 
@@ -103,6 +107,12 @@ def _row_move(was: Labelled | None, now: Labelled | None, columns: list[str], ow
         {name: signed_value(cell, own) for name, cell in key.items()},
         "changed" if was and now else "added" if now else "removed",
         tuple(
-            Change(name, signed_value(old.get(name)), signed_value(new.get(name), own)) for name in columns
+            Change(
+                name,
+                signed_value(old.get(name)),
+                signed_value(new.get(name), own),
+                absent="before" if name not in old else "after" if name not in new else None,
+            )
+            for name in columns
         ),
     )

@@ -92,18 +92,18 @@ def methods(result: Result) -> list[str]:
 
 def move_rows(move: "Move", limit: int | None = None) -> list[tuple[str, str, str, str]]:
     """The row, the column, the before and the after of each cell that moved."""
-    rows = []
+    rows, none = [], "(no number)" if move.lost else "(none)"
     for row in move.rows[:limit]:
-        label, gone = key_text(row.key), "(no number)" if move.lost else "(no row)"
+        label = key_text(row.key)
         for change in row.changes:
             before, after = _told_apart(change.before, change.after)
             before, after = (
-                "(none)" if row.kind == "added" else before,
-                gone if row.kind == "removed" else after,
+                "(none)" if change.absent == "before" else before,
+                none if change.absent == "after" else after,
             )
             rows.append((label, change.column, before, after))
         if not row.changes:
-            rows.append((label, "", *(("(none)", "added") if row.kind == "added" else ("present", gone))))
+            rows.append((label, "", *(("(none)", "present") if row.kind == "added" else ("present", none))))
     return rows
 
 

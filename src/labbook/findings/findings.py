@@ -143,7 +143,9 @@ class Findings:
 
     def since_release(self, release: Release) -> Diff:
         """How the released findings have moved. Later findings are no part of it."""
-        moves = (move_between(old, self._evaluated(old.name)) for old in self.released(release))
+        moves = (
+            move_between(old, self._evaluated(old.name), self.versions) for old in self.released(release)
+        )
         return self._explained(tuple(filter(None, moves)), release.entry)
 
     def recompute(self) -> "Recomputed":
@@ -170,7 +172,10 @@ class Findings:
     def _moves(self, before: "Findings", own_entry: str | None) -> tuple[Move, ...]:
         names = sorted({*before.names(), *self.names()})
         affected = (name for name in names if before._planned(name) != self._planned(name))
-        moves = (move_between(before._evaluated(name), self._evaluated(name), own_entry) for name in affected)
+        moves = (
+            move_between(before._evaluated(name), self._evaluated(name), self.versions, own_entry)
+            for name in affected
+        )
         return tuple(filter(None, moves))
 
     def _explained(self, moves: tuple[Move, ...], since: "Findings | str") -> Diff:

@@ -24,10 +24,12 @@ class Side(Struct, frozen=True, omit_defaults=True):
         return "waiting for data" if self.waiting else self.status
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, omit_defaults=True):
     column: str
     before: Value
     after: Value
+    absent: Literal["before", "after"] | None = None
+    """The side that has no such cell, as against one that is NULL."""
 
 
 class RowMove(Struct, frozen=True):
@@ -46,6 +48,7 @@ class Move(Struct, frozen=True, kw_only=True):
     """The first of the rows that moved."""
     rows_moved: int
     rows_unmoved: int
+    claim_changed: bool = False
 
     @property
     def flipped(self) -> bool:
@@ -74,10 +77,12 @@ class Move(Struct, frozen=True, kw_only=True):
             parts.append(f"version {before.version} -> {after.version}")
         if before.standing != after.standing:
             parts.append(f"{before.standing} -> {after.standing.upper() if self.lost else after.standing}")
+        if self.claim_changed:
+            parts.append("claim changed")
         if self.flipped:
             parts.append(f"VERDICT FLIPPED: {before.verdict} -> {after.verdict}")
         elif after.verdict and not after.waiting:
-            stands = before.verdict == after.verdict and not before.waiting
+            stands = before.verdict == after.verdict and not (before.waiting or self.claim_changed)
             parts.append(f"conclusion stands ({after.verdict})" if stands else after.verdict)
         return ", ".join(parts)
 
