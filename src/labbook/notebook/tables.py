@@ -105,16 +105,6 @@ class TableOperations(NotebookBase):
         tables = _after_links(draft, keeping={updates})
         return tables, plan_record(tables, table, options, updates)
 
-    def _record_into(
-        self, draft: Draft, rows: "Input", table: str, options: "RecordOptions"
-    ) -> "RecordReport":
-        """`record` for a caller that signs the draft itself. A refusal leaves the draft's effects as they were."""
-        from labbook.tables import recording
-
-        tables, plan = self._plan_record(draft, table, options)
-        reading = recording.read_rows(tables, plan, rows, draft.scratch, options.get("progress"))
-        return recording.stage_rows(draft, tables, plan, reading, options.get("progress"))
-
 
 def _split(options: Mapping[str, Any], own_names: "Collection[str]") -> tuple[Any, Message]:
     signing = {name: value for name, value in options.items() if name not in own_names}

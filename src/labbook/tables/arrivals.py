@@ -46,8 +46,8 @@ class Arrival(Struct, frozen=True, kw_only=True):
             query = sql("first_double", text=as_text(key), names=listed(key), rows=valid, suspect=suspect)
             for values, (one, other) in self.cursor.execute(query).fetchall():
                 raise RefusedError(
-                    f"{_start(self.locate(one))} and {self.locate(other)} have the same key ({described(key, values)}). "
-                    "Remove one, or add the column that tells them apart to the key."
+                    f"{_start(self.locate(one))} and {self.locate(other)} have the same key "
+                    f"({described(key, values)}). Remove one, or add the column that tells them apart to the key."
                 )
 
     def check_repeats(self, ours: str, theirs: str) -> None:

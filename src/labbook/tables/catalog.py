@@ -59,6 +59,10 @@ class Tables:
         """Changes when the table's rows, history or rules do, and only then. A missing table has one too."""
         return self.resolved_or_new(name).digest
 
+    def rows_digest(self, name: str) -> str:
+        """For what cannot see `_entry`: unlike `digest`, it is the same for an entry's preview and once signed."""
+        return self.resolved_or_new(name).rows_digest
+
     def rules(self, name: str) -> TableRules:
         return self.resolved(name).rules
 
@@ -89,7 +93,7 @@ class Tables:
 
     def summary(self, name: str) -> TableSummary:
         table, contests = self.resolved(name), self.contests(name)
-        question = ("counts", table.digest)
+        question = ("counts", table.rows_digest)
         return TableSummary(
             name=table.name,
             columns=table.columns_ever if any(c.kind == "types" for c in contests) else table.columns,

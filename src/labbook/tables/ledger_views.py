@@ -58,7 +58,7 @@ def ledger_view(name: str, state: State, objects: Objects, store: TableStore) ->
             msgspec.json.Encoder().encode_lines([dict(zip(columns, r, strict=True)) for r in rows])
         )
         types = ", ".join(f"{literal(column)}: {literal(kind)}" for column, kind in columns.items())
-        select = f"FROM read_json({files_sql([lines])}, format = 'nd', hive_partitioning = false, columns = {{{types}}})"
+        select = sql("ledger_rows", file=files_sql([lines]), types=types)
         store.cache.prune("tables/ledger", _FILES_KEPT)
         with store.cursor(f"ledger.{view} cannot be read") as cursor:
             cursor.execute(sql("write_cached", select=select, file=literal(path)))

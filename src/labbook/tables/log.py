@@ -42,9 +42,11 @@ class TableLog:
         self.schemas: dict[tuple[str, bool], str] = {}
         """The first entry to use each schema, among batches that count and among those that do not."""
         self.stored_rows = 0
+        self.last_entry = ""
         self._first_entries: dict[str, str] = {}
 
     def add(self, entry: str, effect: Effect, standing: Standing) -> None:
+        self.last_entry = entry
         match effect:
             case Batch():
                 self.batches.append(Act(entry, effect, standing, len(self.batches)))

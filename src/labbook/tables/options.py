@@ -47,4 +47,5 @@ def reader_options(given: ReadOptions, **own: bool) -> Options:
     text = chosen.get("text") or ()
     chosen["text"] = (text,) if isinstance(text, str) else tuple(text)
     chosen["skip_lines"] = tuple(chosen.get("skip_lines") or ())
-    return Options(**chosen | own)
+    chosen |= own
+    return Options(**chosen)

@@ -114,7 +114,7 @@ class Patch:
     ) -> str:
         table = self._table
         depends_on = (table.name, [(act.entry, act.place) for act in acts], columns, table.redactions(acts))
-        return parquet_sql([self._scanner.file("patches", depends_on, select)])
+        return f"(FROM {parquet_sql([self._scanner.file('patches', depends_on, select)])})"
 
 
 def row_ids(table: Table, acts: Sequence[Act[RowChange]]) -> str:

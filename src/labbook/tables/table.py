@@ -28,11 +28,17 @@ class Table:
 
     @cached_property
     def digest(self) -> str:
-        acts = list(self.log.acts())
+        return digest_of((self.rows_digest, self.log.last_entry))
+
+    @cached_property
+    def rows_digest(self) -> str:
+        """Leaves out the id of the last entry, which signing changes, so that a preview's results stay good."""
+        acts, last = list(self.log.acts()), self.log.last_entry
+        record = self.state.records.get(last)
+        substance = record and (record.parents, record.nonce, record.links, record.effects)
         # An entry's id covers its effects and its ancestry, so only standings and redactions are left to add.
-        return digest_of(
-            (self.name, [(act.entry, act.standing) for act in acts], self.redactions(acts)),
-        )
+        standings = [(act.entry if act.entry != last else None, act.standing) for act in acts]
+        return digest_of((self.name, standings, substance, self.redactions(acts)))
 
     def redactions(self, acts: Iterable[Act[Effect | RowChange]]) -> list[tuple[str, str | None]]:
         objects = self.objects

@@ -95,7 +95,7 @@ class Update:
     def write_rows(self) -> dict[Path, int]:
         columns = self._reading.columns
         versions = self._versions(reading_sql(self._reading, columns))
-        select = f"SELECT {listed(columns)}, if(_lb_batch < 0, NULL, {ROW_ID}) AS _row FROM ({versions}) ORDER BY _ordinal"
+        select = sql("update_rows", columns=listed(columns), row_id=ROW_ID, versions=versions)
         return write_rows(self._draft, self._cursor, select, self._reading)
 
     def retirements(self) -> list[Retire]:

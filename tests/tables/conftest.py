@@ -1,0 +1,43 @@
+import shutil
+
+import pytest
+
+import labbook
+from labbook.errors import RefusedError
+
+
+@pytest.fixture
+def rows():
+    return lambda book, query, **options: [tuple(row) for row in book.query(query, **options).rows]
+
+
+@pytest.fixture
+def refused(book, ledger_files):
+    """Runs an operation that must be refused with nothing written, and gives the message."""
+
+    def attempt(operation, *arguments, **options):
+        before = ledger_files(book)
+        with pytest.raises(RefusedError) as refusal:
+            operation(*arguments, **options)
+        assert ledger_files(book) == before
+        return str(refusal.value)
+
+    return attempt
+
+
+@pytest.fixture
+def branch(book, tmp_path):
+    """Copies the notebook as it stands."""
+    return lambda name="other": labbook.open(shutil.copytree(book.root, tmp_path / name))
+
+
+@pytest.fixture(scope="session")
+def merge():
+    """What `git merge` does to a ledger: the union of its files."""
+
+    def union(into, source):
+        for path in (source.root / "ledger").glob("*/*"):
+            if not (target := into.root / path.relative_to(source.root)).exists():
+                shutil.copy(path, target)
+
+    return union
