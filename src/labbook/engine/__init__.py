@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Catalog", "Column", "Dropped", "FindingSource", "Mode", "Ranking", "Reads", "Result", "Row", "TableSource",
-    "check", "fingerprint", "holds", "matching_rows", "reads", "relation", "row_condition", "run", "same_value", "stream",
+    "check", "fingerprint", "holds", "matching_rows", "reads", "relation", "row_condition", "run", "same_value",
+    "stream",
 ]  # fmt: skip
 
 

@@ -1,7 +1,6 @@
 """plus, minus, times, divided and exceeds inside SQL, and the refusal of < and > on estimates."""
 
 import threading
-from typing import Any
 
 import msgspec
 
@@ -27,11 +26,11 @@ _GUARD = (
 _registering = threading.Lock()
 
 
-def rewrite(value: Any, session: Session, guard: bool) -> Any:
+def rewrite(value: Node, session: Session, guard: bool) -> Node:
     """With `guard`, comparisons check their operands' type: DuckDB would compare two estimates field by field."""
 
     def change(node: Node) -> Node:
-        node = syntax.map_children(node, change)
+        node = dict(syntax.map_children(node, change))
         if node["class"] == "FUNCTION" and syntax.function_name(node) in functions.ARITHMETIC:
             return _call(node, session)
         if guard and (node["type"] in _ORDERINGS or node.get("comparison_type") in _ORDERINGS):
@@ -40,7 +39,8 @@ def rewrite(value: Any, session: Session, guard: bool) -> Any:
                 return syntax.fill(_GUARD, min(operands, key=lambda each: len(syntax.encode(each))), node)
         return node
 
-    return syntax.map_children(value, change)
+    rewritten: Node = syntax.map_children(value, change)
+    return rewritten
 
 
 def _call(node: Node, session: Session) -> Node:

@@ -23,7 +23,9 @@ _SIGNATURES = {
     "pass_all": (("x", "k", "task"), (), "pass_all(passed, 3, task_id)"),
 }
 _SETTINGS = {"level": float, "q": float, "k": float, "method": str, "weight": str}
-_NUMBERS = r'(BOOLEAN|U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BIGNUM|JSON|VARIANT|"NULL")'
+_NUMBERS = (
+    r'(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BIGNUM|JSON|VARIANT|"NULL")'
+)
 
 
 class Call(Struct, frozen=True, kw_only=True):
@@ -133,7 +135,8 @@ def _as_number(name: str, x: Node) -> Node:
     message = literal(refusal(f"{name}() takes booleans or numbers, and was given "))
     advice = literal(". Compare or cast it, as in rate(grade = 'C').")
     checked = (
-        f"CASE WHEN regexp_full_match(typeof($1), {literal(_NUMBERS)}) THEN nullif($1::DOUBLE, 'NaN'::DOUBLE) "
+        "CASE WHEN typeof($1) = 'BOOLEAN' THEN $1::DOUBLE "
+        f"WHEN regexp_full_match(typeof($1), {literal(_NUMBERS)}) THEN nullif($1::DOUBLE, 'NaN'::DOUBLE) "
         f"ELSE error({message} || typeof($1) || {advice}) END"
     )
     return syntax.fill(checked, x)
@@ -160,6 +163,6 @@ def _traced_unit(name: str, scope: Scope, lineage: Lineage, may_be_lost: bool) -
     unit = traced[0].hidden("unit")
     conflict = literal(refusal(f"{name}() is given rows that belong to two different units. {advice}"))
     for other in traced[1:]:
-        either = f"CASE WHEN $1::VARCHAR <> $2::VARCHAR THEN error({conflict}) ELSE coalesce($1::VARCHAR, $2::VARCHAR) END"
-        unit = syntax.fill(either, unit, other.hidden("unit"))
+        texts = (syntax.fill("$1::VARCHAR", each) for each in (unit, other.hidden("unit")))
+        unit = syntax.fill(f"CASE WHEN $1 <> $2 THEN error({conflict}) ELSE coalesce($1, $2) END", *texts)
     return unit, traced[0].unit or "unit"

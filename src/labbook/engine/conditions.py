@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-import msgspec
-
 from labbook.engine import estimate_type, limits, lineage, permissions, sandbox, syntax
 from labbook.engine.catalog import Catalog
 from labbook.engine.connection import refusing
+from labbook.engine.context import Run
 from labbook.engine.evaluation import Plan
 from labbook.engine.lineage import Lineage
-from labbook.engine.planner import Named, Planner, Run
+from labbook.engine.planner import Planner
 from labbook.engine.quoting import identifier
 from labbook.engine.request import Mode
 from labbook.engine.result import Result
@@ -21,15 +20,12 @@ from labbook.errors import RefusedError
 
 def holds(claim: str, result: Result) -> bool | None:
     session = Session(Mode.FINDING)
-    name = session.new_name("cte")
+    run = Run(session, None)
     rows = syntax.select([syntax.STAR], syntax.table(session.placeholder(_as_table(result)), "result"))
-    session.define(name, {"query_node": rows, "materialized": "CTE_MATERIALIZE_DEFAULT"})
-    relation = lineage.untraced(rows, dict.fromkeys(result.names, Lineage()))
+    given = {"result": run.named(lineage.untraced(rows, dict.fromkeys(result.names, Lineage())))}
     tree = syntax.select([syntax.parse_expression(claim)], syntax.without(syntax.table("result"), "alias"))
     with limits.nesting():
-        planner = Planner(Run(session, None), tree, Mode.FINDING)
-        planner.may_hold_estimates = True
-        sql = session.sql(planner.plan({"result": Named(name, relation)}).query)
+        sql = session.sql(Planner(run, tree, Mode.FINDING).plan(given).query)
     with session.explaining():
         cursor = session.connection.execute(sql)
         _require_boolean(claim, cursor.description)
@@ -45,7 +41,7 @@ def _as_table(result: Result) -> str:
     ]
     struct = "STRUCT(" + ", ".join(f"c{i} {type}" for i, type in enumerate(held)) + ")"
     objects = [{f"c{i}": cell for i, cell in enumerate(row)} for row in result.rows]
-    rows = estimate_type.rows_from_json(msgspec.json.encode(objects).decode(), struct)
+    rows = estimate_type.rows_from_json(objects, struct)
     casts = {"JSON": "::JSON", '"NULL"': "::INTEGER"}
     columns = (
         f"c{i}{casts.get(each.type, '')} AS {identifier(each.name)}" for i, each in enumerate(result.columns)
@@ -72,14 +68,13 @@ def _row_condition(condition: str, columns: tuple[tuple[str, str], ...]) -> str:
             f"`{condition}` must depend on one row's own columns, with no subquery. "
             "To pick rows by another table, use: labbook invalidate --where"
         )
-    permissions.check(tree, Mode.FINDING)
+    permissions.check(syntax.select([tree]), Mode.FINDING)
     sql = syntax.render_expression(tree)
-    row = ", ".join(f"NULL::{type} AS {identifier(name)}" for name, type in columns)
+    fields = ", ".join(f"{identifier(name)} {type}" for name, type in columns)
+    rows = estimate_type.rows_from_json([], f"STRUCT({fields})")
     with refusing(f"`{condition}` cannot be used as a condition on a row"):
         # WHERE is what refuses aggregates, windows and unnest.
-        cursor = sandbox.any_cursor().execute(
-            f"SELECT {sql} FROM (SELECT {row}) WHERE ({sql}) IS NULL LIMIT 0"
-        )
+        cursor = sandbox.any_cursor().execute(f"SELECT {sql} FROM ({rows}) WHERE ({sql}) IS NULL LIMIT 0")
         _require_boolean(condition, cursor.description)
     return f"(({sql}) IS TRUE)"
 

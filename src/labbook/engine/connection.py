@@ -42,7 +42,7 @@ def _spill_root(process: int) -> Path:
     import tempfile
 
     root = Path(tempfile.mkdtemp(prefix="labbook-spill-"))
-    atexit.register(lambda: os.getpid() == process and shutil.rmtree(root, ignore_errors=True))
+    atexit.register(lambda: shutil.rmtree(root, ignore_errors=True) if os.getpid() == process else None)
     return root
 
 
@@ -50,11 +50,21 @@ def _spill_root(process: int) -> Path:
 def refusing(what: str) -> Iterator[None]:
     """Turns a DuckDB error into `RefusedError("WHAT: the cause")`."""
     try:
-        yield
-    except duckdb.InterruptException:
-        raise KeyboardInterrupt from None
+        with interruptible():
+            yield
     except duckdb.Error as error:
         raise RefusedError(f"{what}: {cause_of(error)}") from None
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """DuckDB reports Ctrl-C as a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def cause_of(error: Exception) -> str:

@@ -1,7 +1,9 @@
 """An Estimate inside DuckDB: a struct with the same fields."""
 
 import re
+from collections.abc import Sequence
 
+import msgspec
 from msgspec.structs import fields
 
 from labbook.engine.quoting import identifier, literal
@@ -23,7 +25,7 @@ TAGGED_STRUCT = f"STRUCT({_FIELDS}, {GROUP_FIELD} BIGINT)"
 PATTERN = re.compile(r"STRUCT\(" + _FIELDS.replace('"', '"?') + rf"(, {GROUP_FIELD} BIGINT)?\)")
 
 
-def rows_from_json(json: str, struct: str) -> str:
-    """A SELECT with a row for each object of a JSON array, and a column for each field of the struct."""
-    structure = '["' + struct.replace("\\", "\\\\").replace('"', '\\"') + '"]'
+def rows_from_json(objects: Sequence[object], struct: str) -> str:
+    """A SELECT with a row for each object, and a column for each field of the struct."""
+    json, structure = (msgspec.json.encode(each).decode() for each in (objects, [struct]))
     return f"SELECT r.* FROM (SELECT unnest(from_json_strict({literal(json)}, {literal(structure)})) AS r)"

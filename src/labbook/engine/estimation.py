@@ -5,12 +5,11 @@
 3. The rest of the SELECT (its expressions, HAVING, windows, ORDER BY) is rewritten to read that table.
 """
 
-import msgspec
 from msgspec.structs import asdict
 
 from labbook.engine import calls, estimate_type, estimators, functions, limits, syntax
 from labbook.engine.grouping import Grouping
-from labbook.engine.quoting import identifier
+from labbook.engine.quoting import identifier, packaged_sql
 from labbook.engine.ranking import Leaderboard
 from labbook.engine.selection import Selection, lambda_parameters
 from labbook.engine.session import PREFIX
@@ -108,17 +107,16 @@ class Estimation:
         ids = range(1, count + 1)
         rows: list[dict[str, object]] = [{"id": group} for group in ids]
         for name, call in wanted.items():
-            estimates = estimators.estimate(Measure(call, self.grouping, groups), ids)
-            for row, group, value in zip(rows, ids, estimates.values, strict=True):
+            found = estimators.estimate(Measure(call, self.grouping, groups), ids)
+            for row, group, value in zip(rows, ids, found.values, strict=True):
                 row[name] = value
                 if self.leaderboard:
-                    tag = self.leaderboard.enter(estimates.scores, group)
+                    tag = self.leaderboard.enter(found.scores, group)
                     row[name] = asdict(value) | {estimate_type.GROUP_FIELD: tag}
         struct = estimate_type.TAGGED_STRUCT if self.leaderboard else estimate_type.STRUCT
         fields = "".join(f", {name} {struct}" for name in wanted)
-        listed = estimate_type.rows_from_json(
-            msgspec.json.encode(rows).decode(), f"STRUCT(id BIGINT{fields})"
-        )
+        listed = estimate_type.rows_from_json(rows, f"STRUCT(id BIGINT{fields})")
+        estimates = self.session.store(listed)
         # Plain keys keep their names too, for subqueries that refer to them.
         paths = {
             name: key.get("column_names", ())
@@ -127,7 +125,7 @@ class Estimation:
         named = {path[1].lower(): name for name, path in paths.items() if len(path) == 2}
         shown = [*paths, *plain, *wanted, f"grouping_set AS {PREFIX}set"]
         shown += [f"{name} AS {identifier(own)}" for own, name in named.items()]
-        sql = f"SELECT {', '.join(shown)} FROM {groups} JOIN {self.session.store(listed)} USING (id)"
+        sql = f"SELECT {', '.join(shown)} FROM {groups} JOIN {estimates} USING (id)"
         alias = next((path[0] for path in paths.values() if len(path) == 2), f"{PREFIX}groups")
         return syntax.table(self.session.placeholder(sql), alias)
 
@@ -144,14 +142,15 @@ class Estimation:
             "group_sets": grouping.sets,
         }
         sql = f"SELECT * RENAME ({PREFIX}set AS grouping_set) FROM ({self.session.sql(query)})"
-        if grouping.keys and (
-            rows := grouping.invalid_rows({}, syntax.any_of([call.condition for call in wanted]))
-        ):
-            invalid = grouping.totals(rows, "count(*)")
-            keys = ", ".join(["grouping_set", *grouping.key_names])
-            sql = (
-                f"WITH valid AS MATERIALIZED ({sql}) FROM valid UNION ALL BY NAME "
-                f"SELECT {keys} FROM ({invalid}) AS invalid ANTI JOIN valid ON {grouping.same_group('invalid', 'valid')}"
+        taken = syntax.any_of([call.condition for call in wanted])
+        if grouping.keys and (rows := grouping.invalid_rows({}, taken)):
+            sql = packaged_sql(
+                "labbook.engine",
+                "groups",
+                valid=sql,
+                invalid=grouping.totals(rows, "count(*)"),
+                keys=", ".join(grouping.key_names),
+                same_group=grouping.same_group("invalid", "valid"),
             )
         name = self.session.new_name("table")
         order = ", ".join([*grouping.key_names, "grouping_set"])

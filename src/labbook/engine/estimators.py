@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec import Struct
 
 from labbook import stats
@@ -78,11 +77,9 @@ def _percentile(measure: Measure, groups: Sequence[int]) -> Estimates:
     wanted = [
         {"id": group, "rank": rank, "scale": sample.n / sample.independent if weighs_units else 1}
         for group, sample in samples.items()
-        for rank in stats.percentile_ranks(sample, **call.settings)
+        for rank in stats.percentile_ranks(sample, spare=True, **call.settings)
     ]
-    listed = estimate_type.rows_from_json(
-        msgspec.json.encode(wanted).decode(), "STRUCT(id BIGINT, rank BIGINT, scale DOUBLE)"
-    )
+    listed = estimate_type.rows_from_json(wanted, "STRUCT(id BIGINT, rank BIGINT, scale DOUBLE)")
     values = measure.ranked_values(listed, weighs_units)
     return Estimates(
         [
@@ -115,9 +112,7 @@ def _passes(measure: Measure, groups: Sequence[int]) -> Estimates:
         {"size": trials, "total": passes, "chance": formula([(trials, passes, 1)], **call.settings).estimate}
         for trials, passes in sorted({tally[:2] for each in tallies.values() for tally in each})
     ]
-    listed = estimate_type.rows_from_json(
-        msgspec.json.encode(chances).decode(), "STRUCT(size BIGINT, total DOUBLE, chance DOUBLE)"
-    )
+    listed = estimate_type.rows_from_json(chances, "STRUCT(size BIGINT, total DOUBLE, chance DOUBLE)")
     scores = (
         "SELECT * EXCLUDE (chance) REPLACE (1 AS size, chance AS total, chance AS mean, chance IN (0, 1) AS is_binary) "
         f"FROM ({cells.sql}) JOIN ({listed}) USING (size, total) WHERE chance IS NOT NULL"

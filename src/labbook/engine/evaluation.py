@@ -7,7 +7,8 @@ from duckdb import DuckDBPyRelation
 
 from labbook.engine import cells, estimate_type, limits, names, syntax
 from labbook.engine.catalog import Catalog
-from labbook.engine.planner import Planner, Run
+from labbook.engine.context import Run
+from labbook.engine.planner import Planner
 from labbook.engine.ranking import Leaderboard
 from labbook.engine.request import Mode, Ranking
 from labbook.engine.result import Column, Dropped, Result, Row, Trace

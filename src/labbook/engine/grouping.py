@@ -76,7 +76,8 @@ class Grouping:
     ) -> str:
         # They are named from outside, so that a misspelt column cannot be taken for one of them.
         items = [syntax.without(value, "alias") for value in values] or [syntax.NULL]
-        query = syntax.select(items, self.scope.traced, syntax.all_of(conditions))
+        source = _with_lenient_casts(self.scope.traced) if with_invalid else self.scope.traced
+        query = syntax.select(items, source, syntax.all_of(conditions))
         named = ", ".join([*self.key_names, *columns]) or "nothing"
         return f"SELECT * FROM ({self.session.sql(query, with_invalid)}) AS traced({named})"
 
@@ -102,8 +103,15 @@ def _tolerant(value: Node) -> Node:
         or syntax.function_name(node).startswith(PREFIX)
         for node in nodes
     )  # fmt: skip
-    may_fail = any(node.get("class") in ("CAST", "FUNCTION") for node in nodes)
+    may_fail = value["class"] not in ("COLUMN_REF", "CONSTANT")
     return syntax.fill("TRY($1)", value) if may_fail and not cannot_try else value
+
+
+def _with_lenient_casts(source: Node) -> Node:
+    def lenient(node: Node) -> Node:
+        return node | {"try_cast": True} if node.get("class") == "CAST" else node
+
+    return syntax.transformed(source, lenient)
 
 
 def aggregates_in(value: object) -> list[Node]:

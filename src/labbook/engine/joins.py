@@ -8,7 +8,7 @@ from labbook.engine import functions, syntax
 from labbook.engine.grouping import Grouping
 from labbook.engine.lineage import Check, Origin
 from labbook.engine.result import Dropped
-from labbook.engine.scope import Join, Scope
+from labbook.engine.scope import Field, Join, Scope
 from labbook.engine.session import PREFIX, Session, UnboundError
 from labbook.engine.syntax import Node
 from labbook.errors import RefusedError
@@ -88,6 +88,14 @@ def _allowing(names: Sequence[str]) -> str:
     return f"If it is meant, add `allow_joins: [{names[-1]}]` to the finding's front matter." if names else ""
 
 
+def _described(fields: Sequence[Field], values: Sequence[Any]) -> str:
+    return (
+        "("
+        + ", ".join(f"{field.name}={_cell(value)}" for field, value in zip(fields, values, strict=True))
+        + ")"
+    )
+
+
 def _cell(value: Any) -> str:
     text = "NULL" if value is None else repr(value) if isinstance(value, str) else str(value)
     return text if len(text) <= 60 else text[:59] + "…"
@@ -130,12 +138,10 @@ def _mismatches(session: Session, join: Join, links: list[Node]) -> str:
     except UnboundError:
         return ""
     width = len(sides[0])
-    lines = []
-    for row in sorted(rows, key=lambda row: row[:width] == row[width:])[:EXAMPLES]:
-        cells = [
-            f"{field.name}={_cell(value)}" for field, value in zip([*sides[0], *sides[1]], row, strict=True)
-        ]
-        lines.append(f"\n  ({', '.join(cells[:width])}) is paired with ({', '.join(cells[width:])})")
+    lines = [
+        f"\n  {_described(sides[0], row[:width])} is paired with {_described(sides[1], row[width:])}"
+        for row in sorted(rows, key=lambda row: row[:width] == row[width:])[:EXAMPLES]
+    ]
     return " For example:" + "".join(lines) if lines else ""
 
 
@@ -143,48 +149,50 @@ def _refuse_repeats(
     grouping: Grouping, origins: list[Origin], condition: Node | None, name: str
 ) -> list[Dropped]:
     """Passes if the rows of any one of the origins come once in each group."""
-    scope = grouping.scope
+    scope, first = grouping.scope, origins[0]
+    partners = scope.joined & {origin.name.lower() for origin in scope.origins if origin is not first}
     allowing = _allowing(
-        [each for each in _nameable(scope.joined) if each != origins[0].name.lower()]
-        or _nameable(scope.joined)
+        _nameable(partners) or _nameable(scope.joined - {first.name.lower()}) or _nameable(scope.joined)
     )
-    linked = [
-        each
-        for join in scope.joins
-        for each in _links(join, [*join.conditions, *syntax.conjuncts(grouping.where)])
-    ]
-    own = [field for field in scope.fields if field.lineage.origins == {origins[0].id}]
-    used = [node for each in linked for node in syntax.expressions(each, "COLUMN_REF")]
-    shown = sorted(own, key=lambda field: field.value not in used)[:EXAMPLE_COLUMNS]
     try:
-        for origin in origins:
-            rows = grouping.rows({"id": origin.hidden("row")}, condition)
-            repeats = f"FROM ({grouping.totals(rows, 'count(*) AS times', ['id'])}) WHERE times > 1 AND id IS NOT NULL"
-            if not grouping.session.rows(f"SELECT 1 {repeats} LIMIT 1"):
-                return []
-        columns = {f"c{i}": field.value for i, field in enumerate(shown)}
-        rows = grouping.rows({"id": origins[0].hidden("row"), **columns}, condition)
-        totals = grouping.totals(
-            rows, ", ".join(["count(*) AS times", *(f"min({c}) AS {c}" for c in columns)]), ["id"]
-        )
-        examples = grouping.session.rows(
-            f"SELECT DISTINCT {', '.join(['times', 'id', *columns])} FROM ({totals}) "
-            f"WHERE times > 1 AND id IS NOT NULL ORDER BY times DESC, id LIMIT {EXAMPLES}"
-        )
+        if not all(
+            grouping.session.rows(f"{_repeats(grouping, each, condition)} LIMIT 1") for each in origins
+        ):
+            return []
     except UnboundError:
         raise RefusedError(
             f"The join under {name}() refers to the query around it, so it cannot be checked for repeated rows. "
             f"Move it to a CTE. {allowing}"
         ) from None
-    lines = "".join(
-        f"\n  row {row} ({', '.join(f'{field.name}={_cell(value)}' for field, value in zip(shown, values, strict=True))})"
-        f" is counted {times} times"
-        for times, row, *values in examples
-    )
-    label = origins[0].name if PREFIX not in origins[0].name else "a subquery"
     raise RefusedError(
-        f"The query fans out: a join repeats rows of {label}, so {name}() would count them more than once in one "
-        f"group. For example:{lines}\nJoin on columns that identify a row, or aggregate the other side first. {allowing}"
+        f"The query fans out: a join repeats rows of {first.name if PREFIX not in first.name else 'a subquery'}, so "
+        f"{name}() would count them more than once in one group. For example:{_examples(grouping, first, condition)}\n"
+        f"Join on columns that identify a row, or aggregate the other side first. {allowing}"
+    )
+
+
+def _repeats(grouping: Grouping, origin: Origin, condition: Node | None, shown: Sequence[Field] = ()) -> str:
+    columns = {f"c{i}": field.value for i, field in enumerate(shown)}
+    rows = grouping.rows({"id": origin.hidden("row"), **columns}, condition)
+    aggregates = ", ".join(["count(*) AS times", *(f"min({name}) AS {name}" for name in columns)])
+    totals = grouping.totals(rows, aggregates, ["id"])
+    return f"SELECT {', '.join(['times', 'id', *columns])} FROM ({totals}) WHERE times > 1 AND id IS NOT NULL"
+
+
+def _examples(grouping: Grouping, origin: Origin, condition: Node | None) -> str:
+    """Repeated rows, each with the columns that it is joined on first."""
+    scope, filters = grouping.scope, syntax.conjuncts(grouping.where)
+    links = [each for join in scope.joins for each in _links(join, [*join.conditions, *filters])]
+    keys = list(syntax.expressions(links, "COLUMN_REF"))
+    fields = [field for source in scope.sources.values() for field in source.values()]
+    own = [field for field in fields if field.lineage.origins == {origin.id}]
+    shown = sorted(own, key=lambda field: field.value not in keys)[:EXAMPLE_COLUMNS]
+    repeats = _repeats(grouping, origin, condition, shown)
+    rows = grouping.session.rows(
+        f"SELECT DISTINCT * FROM ({repeats}) ORDER BY times DESC, id LIMIT {EXAMPLES}"
+    )
+    return "".join(
+        f"\n  row {row} {_described(shown, values)} is counted {times} times" for times, row, *values in rows
     )
 
 
@@ -197,8 +205,11 @@ def _dropped(session: Session, join: Join, conditions: Sequence[Node]) -> Iterat
     keys = list(filter(_is_equality, links))
     if not keys and not is_self_join:
         keys = _links(join, join.conditions)
-    sides = {"INNER": [(join.left, join.right), (join.right, join.left)]}.get(join.kind, []) if keys else []
-    for side, other in sides:
+    for side, other, kept_by in ((join.left, join.right, "LEFT"), (join.right, join.left, "RIGHT")):
+        # An outer join says that this side is only looked up, which measured rows rarely are.
+        is_lookup = join.kind != "INNER" and not any(origin.has_outcome for origin in side.origins)
+        if not keys or is_lookup or join.kind in (kept_by, "FULL", "OUTER"):
+            continue
         if all(origin.is_summary or not origin.tables for origin in side.origins):
             continue
         own, theirs = (

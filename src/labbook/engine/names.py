@@ -12,21 +12,25 @@ SCHEMAS = ("findings", "invalid", "history", "ledger")
 
 def reads(sql: str) -> Reads:
     tree = syntax.parse(sql)
-    named = sorted(set(_tables(tree, frozenset())))
-    nodes = list(syntax.parts(tree))
-    columns = {
-        name.lower()
-        for node in nodes
-        for key in ("column_names", "using_columns")
-        for name in node.get(key, ())
-    }
+    named, nodes = sorted(tables(tree)), list(syntax.parts(tree))
     aliases = {(node.get("alias") or node["table_name"]).lower() for node in nodes if "table_name" in node}
     return Reads(
         tables=tuple(sorted({name for schema, name in named if schema in ("", "invalid", "history")})),
         findings=tuple(name for schema, name in named if schema == "findings"),
-        columns=frozenset(columns),
+        columns=frozenset(columns(tree)),
         every_column=any(_takes_any_column(node, aliases) for node in nodes),
     )
+
+
+def columns(tree: Node) -> set[str]:
+    """In lower case, with the names of any tables and struct fields around them."""
+    keys = ("column_names", "using_columns")
+    return {name.lower() for node in syntax.parts(tree) for key in keys for name in node.get(key, ())}
+
+
+def tables(tree: Node) -> set[tuple[str, str]]:
+    """By schema and name, without CTEs."""
+    return set(_tables(tree, frozenset()))
 
 
 def _takes_any_column(node: Node, aliases: Collection[str]) -> bool:

@@ -17,14 +17,24 @@ _QUERIES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE"}
 
 
 def check(tree: Node, mode: Mode) -> None:
+    _check(tree, mode)
+    # What runs is the tree written out again, so no odd name may turn into SQL on the way.
+    if all(node.get("type") != "SHOW_REF" or "query" in node for node in syntax.parts(tree)):
+        written = syntax.read(syntax.render(tree))
+        _check(written, mode)
+        if names.tables(written) != names.tables(tree):
+            raise RefusedError("The SQL holds a name that DuckDB cannot write out safely. Rename it.")
+
+
+def _check(tree: Node, mode: Mode) -> None:
     for node in syntax.parts(tree):
         kind, name = node.get("type"), syntax.function_name(node)
         if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _QUERIES:
             raise RefusedError(f"A query only reads, and this one holds {kind.split('_')[0]}. Remove it.")
         if kind == "TABLE_FUNCTION":
             _check_table_function(syntax.function_name(node["function"]), mode)
-        elif kind == "BASE_TABLE" and mode is not Mode.AD_HOC and names.is_file(node):
-            raise _reads_a_file(repr(names.path(node)))
+        elif kind == "BASE_TABLE":
+            _check_table(node, mode)
         elif kind == "VALUE_PARAMETER":
             raise RefusedError("A query takes no parameters. Write the value in place of the ? or $name.")
         elif name in functions.ENVIRONMENT and mode is not Mode.AD_HOC:
@@ -41,6 +51,17 @@ def check_estimable(tree: Node) -> None:
     """Estimators read their rows more than once, so these must not be drawn at random."""
     if any("sample" in node or syntax.function_name(node) in functions.RANDOM for node in syntax.parts(tree)):
         raise RefusedError(f"A query with an estimator cannot sample or use random values. {_INSTEAD}")
+
+
+def _check_table(ref: Node, mode: Mode) -> None:
+    schema, path = names.table_name(ref)[0], names.path(ref)
+    if names.is_file(ref):
+        if mode is not Mode.AD_HOC:
+            raise _reads_a_file(repr(path))
+    elif schema and schema not in names.SCHEMAS:
+        raise RefusedError(f"There is no table {path}. The schemas are: {', '.join(names.SCHEMAS)}.")
+    elif schema == "ledger" and mode is Mode.FINDING:
+        raise RefusedError(f"A finding reads result tables only, and {path} changes with every entry.")
 
 
 def _check_table_function(name: str, mode: Mode) -> None:

@@ -1,6 +1,6 @@
 """What a FROM clause offers to the rest of its SELECT."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -74,11 +74,20 @@ class Scope(Struct, frozen=True, kw_only=True):
         return [origin for origin in self.origins if origin.id in values.origins] or list(self.origins)
 
 
-def of_fields(alias: str, columns: dict[str, Lineage], unstarred: Iterable[str] = ()) -> dict[str, Field]:
-    return {
+def of_columns(
+    alias: str, columns: dict[str, Lineage], plain: Node, traced: Node, unstarred: Collection[str] = ()
+) -> Scope:
+    fields = {
         name.lower(): Field(name, syntax.column(alias, name), each, name not in unstarred)
         for name, each in columns.items()
     }
+    return Scope(
+        plain=plain,
+        traced=traced,
+        sources={alias.lower(): fields},
+        fields=tuple(fields.values()),
+        names=frozenset([alias.lower()]),
+    )
 
 
 def renamed(columns: dict[str, Lineage], aliases: Sequence[str]) -> dict[str, Lineage]:
@@ -103,12 +112,10 @@ def of_relation(relation: Relation, ref: Node, name: str = "") -> Scope:
         for origin in relation.origins
     )
     columns = renamed(relation.columns, ref.get("column_name_alias", ()))
-    fields = of_fields(alias, {column: each.renumbered(ids) for column, each in columns.items()})
-    return Scope(
-        plain=ref | {"column_name_alias": list(columns)},
-        traced=syntax.subquery(relation.traced, alias, [*columns, *lineage.hidden_names(origins)]),
-        sources={alias.lower(): fields},
-        fields=tuple(fields.values()),
+    plain = ref | {"column_name_alias": list(columns)}
+    traced = syntax.subquery(relation.traced, alias, [*columns, *lineage.hidden_names(origins)])
+    return replace(
+        of_columns(alias, {column: each.renumbered(ids) for column, each in columns.items()}, plain, traced),
         origins=origins,
         names=known | {table.name.lower() for origin in origins for table in origin.tables},
         joined=relation.joined,

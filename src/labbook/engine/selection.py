@@ -32,7 +32,12 @@ class Selection:
         named, result = iter(self.names), []
         for item, value in zip(self.items, values, strict=True):
             own = [next(named) for _ in item.names]
-            result.append(syntax.aliased(value, own[0]) if len(own) == 1 and not has_star(value) else value)
+            has_name = (
+                len(own) != 1
+                or has_star(value)
+                or (value.get("column_names") == own and "alias" not in value)
+            )
+            result.append(value if has_name else syntax.aliased(value, own[0]))
         return result
 
     def _items(self, written: Node, value: Node) -> Iterator[Item]:

@@ -12,7 +12,7 @@ import duckdb
 
 from labbook.engine import estimate_type, sandbox, syntax
 from labbook.engine.catalog import TableSource
-from labbook.engine.connection import cause_of, quiet
+from labbook.engine.connection import cause_of, interruptible, quiet
 from labbook.engine.request import Mode
 from labbook.engine.syntax import Node
 from labbook.errors import RefusedError
@@ -52,16 +52,15 @@ class Session:
         self._sources[name] = (sql, with_invalid or sql)
         return name
 
-    def valid_only(self, value: Any) -> Any:
-        """The tree, with tables that stay as they are when the invalid trials are asked for."""
-        if isinstance(value, list):
-            return [self.valid_only(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if value.get("type") == "BASE_TABLE" and value["table_name"] in self._sources:
-            name = self.placeholder(self._sources[value["table_name"]][0])
-            return value | syntax.table(name, value.get("alias", ""))
-        return {key: self.valid_only(part) for key, part in value.items()}
+    def valid_only(self, query: Node) -> Node:
+        """The query, with tables that stay as they are when the invalid trials are asked for."""
+
+        def fixed(node: Node) -> Node:
+            if node.get("type") != "BASE_TABLE" or node["table_name"] not in self._sources:
+                return node
+            return node | syntax.table(self.placeholder(self._sources[node["table_name"]][0]), node["alias"])
+
+        return syntax.transformed(query, fixed)
 
     def define(self, name: str, definition: Node) -> None:
         """A CTE, to be put before each statement that uses it."""
@@ -130,12 +129,14 @@ class Session:
     def explaining(self) -> Iterator[None]:
         """Turns DuckDB's errors into messages that hold none of the rewritten SQL."""
         try:
-            yield
+            with interruptible():
+                yield
+        except KeyboardInterrupt:
+            self.connection.interrupt()
+            raise
         except duckdb.Error as error:
             if self._overdue is not None:
                 raise RefusedError(f"The query was stopped after {self._overdue:g} seconds.") from None
-            if isinstance(error, duckdb.InterruptException):
-                raise KeyboardInterrupt from None
             kind = UnboundError if isinstance(error, duckdb.BinderException) else RefusedError
             raise kind(_explained(error)) from None
 

@@ -1,6 +1,7 @@
 """Reduces a call's rows to the sums that labbook.stats needs, in SQL, so that no row comes into Python."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from labbook.errors import RefusedError
 from labbook.stats import Pairs, Sample, Units
 
 NO_ROWS = Sample(n=0, binary=True)
+_SAMPLE_COLUMNS = "size, total, squares, cubes, is_binary, missing, invalid, is_exhaustive"
 
 
 def _sql(name: str, **parts: object) -> str:
@@ -39,7 +41,10 @@ class Cells(Struct, frozen=True):
     def samples(self, marked: str | None = None) -> dict[tuple[int, int], Sample]:
         """By group and arm."""
         call = self.call
-        needs_centre = call.unit and (call.name != "rate" or call.settings.get("weight") == "rows")
+        if not call.unit:
+            rows = self.session.rows(f"SELECT id, arm, {_SAMPLE_COLUMNS} FROM ({self.sql})")
+            return {(group, arm): self._sample(sums, None) for group, arm, *sums in rows}
+        needs_centre = call.name in ("average", "difference") or call.settings.get("weight") == "rows"
         centre = "sum(total) OVER (PARTITION BY id, arm) / nullif(sum(size) OVER (PARTITION BY id, arm), 0)"
         sql = _sql(
             "samples",
@@ -48,12 +53,11 @@ class Cells(Struct, frozen=True):
         )
         samples = {}
         for group, arm, without_unit, *sums in self.session.rows(sql):
-            if call.unit and without_unit:
+            if without_unit:
                 raise RefusedError(
                     f"{call.name}() groups rows by {call.unit_name}, which is NULL in some of them. "
                     "Fill it in, leave those rows out, or name another unit with cluster := COLUMN."
                 )
-            n, total, squares, cubes, binary, missing, invalid, exhaustive = sums[:8]
             count, unit_total, unit_squares, inverse, passing, failing, unit_cubes, by_row, powers, ends = (
                 sums[8:]
             )
@@ -69,19 +73,23 @@ class Cells(Struct, frozen=True):
                 size_powers=tuple(powers),
                 extremes=None if None in ends else tuple(ends),
             )
-            samples[group, arm] = Sample(
-                n=n,
-                total=total,
-                squares=squares,
-                cubes=cubes,
-                binary=binary,
-                missing=missing,
-                invalid=invalid,
-                outcome=call.lineage.only_outcome,
-                exhaustive=exhaustive,
-                units=units if call.unit else None,
-            )
+            samples[group, arm] = self._sample(sums[:8], units)
         return samples
+
+    def _sample(self, sums: Sequence[Any], units: Units | None) -> Sample:
+        n, total, squares, cubes, binary, missing, invalid, exhaustive = sums
+        return Sample(
+            n=n,
+            total=total,
+            squares=squares,
+            cubes=cubes,
+            binary=binary,
+            missing=missing,
+            invalid=invalid,
+            outcome=self.call.lineage.only_outcome,
+            exhaustive=exhaustive,
+            units=units,
+        )
 
     def stored(self) -> "Cells":
         return Cells(self.session, f"FROM {self.session.store(self.sql)}", self.call)

@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 import msgspec
 
-from labbook.engine import limits, sandbox
+from labbook.engine import limits, pivots, sandbox
 from labbook.engine.connection import refusing
 from labbook.errors import RefusedError
 
@@ -22,26 +22,29 @@ NULL: Node = {"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": {"kind":
 _FUNCTION_SCHEMAS = {"main", "system", "pg_catalog"}
 
 
-@lru_cache(maxsize=512)
 def parse(sql: str, offset: int = 0) -> Node:
     """One SELECT. `offset` is the length of any text that was put before the user's own."""
     limits.check_length(sql)
-    if "\0" in sql or (not sql.isascii() and sql.encode(errors="replace").decode() != sql):
+    if "\0" in sql or sql.encode(errors="replace").decode() != sql:
         raise RefusedError("The SQL holds a NUL or bytes that are not UTF-8. Save it as UTF-8 text.")
-    sql = sql.removeprefix("\ufeff")
+    return read(sql.removeprefix("\ufeff"), offset)
+
+
+@lru_cache(maxsize=512)
+def read(sql: str, offset: int = 0) -> Node:
     with refusing("The SQL cannot be read"):
         [(text,)] = sandbox.any_cursor().execute(
             "SELECT json_serialize_sql(?, skip_default := true)", [sql]
         ).fetchall()  # fmt: skip
-    try:
+    with limits.nesting():
         reply = msgspec.json.decode(text)
         if reply["error"]:
+            if _is_unlisted_pivot(sql, reply):
+                return read(pivots.with_placeholders(sql), offset)
             raise _unreadable(sql, offset, reply)
         if len(reply["statements"]) != 1:
             raise RefusedError(f"Give one SELECT statement; this has {len(reply['statements'])}.")
         node: Node = _tidy(reply["statements"][0]["node"], 0)
-    except RecursionError:
-        raise limits.too_deep() from None
     return node
 
 
@@ -54,21 +57,26 @@ def parse_expression(text: str) -> Node:
     return expression
 
 
+def _is_unlisted_pivot(sql: str, reply: Node) -> bool:
+    if reply["error_type"] != "not implemented" or pivots.UNLISTED in sql:
+        return False
+    with refusing("The SQL cannot be read"):
+        return [each.type for each in sandbox.any_cursor().extract_statements(sql)] == [
+            duckdb.StatementType.MULTI
+        ]
+
+
 def _unreadable(sql: str, offset: int, reply: Node) -> RefusedError:
     message = reply["error_message"]
     if "expression depth" in message:
         return limits.too_deep()
+    if pivots.UNLISTED in sql:
+        return pivots.unreadable()
     if reply["error_type"] == "not implemented":
-        kinds = [statement.type for statement in sandbox.any_cursor().extract_statements(sql)]
-        if kinds == [duckdb.StatementType.MULTI]:
-            return RefusedError(
-                "A PIVOT must list its columns, as in: PIVOT runs ON model IN ('a', 'b') USING …"
-            )
         return RefusedError("Only a SELECT can be run: a query never writes, attaches or changes a setting.")
     if "position" not in reply:
         return RefusedError(f"The SQL cannot be read: {message}")
-    before = sql[offset : int(reply["position"])]
-    line = before.count("\n")
+    line = sql.encode().count(b"\n", offset, int(reply["position"]))
     excerpt = sql[offset:].split("\n")[line].strip()[:200]
     return RefusedError(f"The SQL cannot be read: {message}, on line {line + 1}: {excerpt}")
 
@@ -144,6 +152,17 @@ def _mapped(value: Any, change: Callable[[Node], Node]) -> Any:
         changed = change(value)
         return aliased(changed, value["alias"]) if "alias" in value else changed
     return map_children(value, change) if isinstance(value, dict | list) else value
+
+
+def transformed(tree: Node, change: Callable[[Node], Node]) -> Node:
+    """A copy in which every node is changed, innermost first, in subqueries too."""
+
+    def copy(value: Any) -> Any:
+        if isinstance(value, list):
+            return [copy(item) for item in value]
+        return transformed(value, change) if isinstance(value, dict) else value
+
+    return change({key: copy(part) for key, part in tree.items()})
 
 
 def identity(expression: Node) -> bytes:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from labbook.engine import lineage, scope, syntax
 from labbook.engine.catalog import TableSource
 from labbook.engine.lineage import Lineage, Origin
@@ -54,12 +56,10 @@ def source(session: Session, table: TableSource, schema: str, ref: Node, mention
 
     alias = ref["alias"]
     sample = {"sample": ref["sample"]} if "sample" in ref else {}
-    fields = scope.of_fields(alias, named, extra)
-    return Scope(
-        plain=syntax.table(session.placeholder(f"SELECT {visible} {rows}{condition}"), alias) | sample,
-        traced=syntax.table(session.placeholder(traced + condition, None if schema else traced), alias),
-        sources={alias.lower(): fields},
-        fields=tuple(fields.values()),
+    plain = syntax.table(session.placeholder(f"SELECT {visible} {rows}{condition}"), alias) | sample
+    with_hidden = syntax.table(session.placeholder(traced + condition, None if schema else traced), alias)
+    return replace(
+        scope.of_columns(alias, named, plain, with_hidden, extra),
         origins=(origin,),
         names=frozenset({alias.lower(), table.name.lower()}),
     )

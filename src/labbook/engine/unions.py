@@ -10,6 +10,10 @@ from labbook.engine.session import PREFIX
 from labbook.engine.syntax import Node
 
 
+def keeps_rows(node: Node) -> bool:
+    return bool(node["setop_type"].startswith("UNION") and node.get("setop_all", True))
+
+
 def combine(node: Node, branches: Sequence[Relation]) -> Relation:
     """`node` has no ORDER BY or LIMIT."""
     query = node | {"children": [branch.query for branch in branches]}
@@ -18,8 +22,7 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
         return lineage.untraced(query, None, checks=checks)
     columns = _columns([branch.columns or {} for branch in branches], node["setop_type"] == "UNION_BY_NAME")
     behind = [origin for branch in branches for origin in branch.origins]
-    keeps_rows = node["setop_type"].startswith("UNION") and node.get("setop_all")
-    if not keeps_rows or all(origin.is_summary for origin in behind):
+    if not keeps_rows(node) or all(origin.is_summary for origin in behind):
         return lineage.untraced(query, columns, behind, checks)
 
     # Each branch is known by the origin that matters most in it.
