@@ -1,5 +1,6 @@
 import csv
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -125,7 +126,10 @@ def test_no_csv_cell_or_header_becomes_a_formula(book):
         "-1+1",
         "plain",
     ]
-    rows = [{"n": -n, "=name": text, "list": [text]} for n, text in enumerate(texts)]
+    rows = [
+        {"n": -n, "=name": text, "list": [text], "x": -0.1 if n else -math.inf}
+        for n, text in enumerate(texts)
+    ]
     book.record(rows, "t", verbatim=True, title="=title")
     book.record_finding("cells", sql='SELECT n, "=name" FROM t ORDER BY n DESC', title="Cells")
     book.export("csv", "out")
@@ -134,6 +138,7 @@ def test_no_csv_cell_or_header_becomes_a_formula(book):
         assert [row["'=name"] for row in found] == [safe_cell(text) for text in texts]
         assert (found[0]["'=name"], found[1]["n"]) == ("'=1+1", "-1")
     assert json.loads(read_csv("out/tables/t.csv")[0]["list"]) == ["=1+1"]
+    assert [row["x"] for row in read_csv("out/tables/t.csv")[:2]] == ["'-inf", "-0.1"]
     assert "'=title" in [row["title"] for row in read_csv("out/notebook/entries.csv")]
 
 

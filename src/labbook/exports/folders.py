@@ -105,6 +105,8 @@ def _cell(name: str, kind: str) -> str:
     column = identifier(name)
     if kind.endswith("]") or kind.startswith(("STRUCT", "MAP")):
         return f"to_json({column})"
+    if kind in ("DOUBLE", "FLOAT"):
+        return f"CASE WHEN {column} = '-inf' THEN {literal(spreadsheet.safe_cell('-inf'))} ELSE {column}::VARCHAR END"
     if not kind.startswith(("VARCHAR", "JSON", "BLOB", "ENUM", "UNION", "INTERVAL")):
         return column
     return packaged_sql(

@@ -17,7 +17,7 @@ from labbook.notebook.message import Message
 from labbook.receipts import Code, LaunchDetails, journal
 from labbook.receipts.inputs import Inputs
 from labbook.receipts.journal import Journal, Plan
-from labbook.receipts.masking import Mask
+from labbook.receipts.masking import mask_for
 from labbook.receipts.views import command_line
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Preparation:
     def __init__(self, book: "Notebook", request: Request) -> None:
         self._book, self._request = book, request
         self.message = message_of(request.options)
-        self.mask = mask = Mask(book.root, request.folder, request.command)
+        self.mask = mask = mask_for(book.root, request.folder, request.command)
         self.recording: RecordPlan | None = None
         self.plan = self._rehearse()
         self.inputs = Inputs(request.inputs, mask)

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from labbook.receipts.secrets import Secrets
@@ -71,6 +72,16 @@ class Mask:
             return match[0] if match[0].startswith(_SAME_EVERYWHERE) else f"{OUTSIDE}/{last}"
         placeholder = self._places[match["known"]]
         return "" if placeholder == "." and match["slash"] else placeholder + (match["slash"] or "")
+
+
+def mask_for(notebook: Path, folder: Path, command: tuple[str, ...]) -> Mask:
+    """Made once for the many small runs of one harness, and again if the environment changes."""
+    return _mask_in(tuple(os.environb.items()), notebook, folder, command)
+
+
+@lru_cache(maxsize=1)
+def _mask_in(environment: object, notebook: Path, folder: Path, command: tuple[str, ...]) -> Mask:
+    return Mask(notebook, folder, command)
 
 
 def _places(notebook: Path, folder: Path) -> dict[str, str]:
