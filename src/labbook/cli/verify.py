@@ -85,7 +85,7 @@ def _show(result: "Verification") -> None:
     for skipped in result.not_recomputed:
         say(f"Not derived again: {skipped.path}: {skipped.cause}.")
     if result.swept:
-        say(f"Deleted {count(len(result.swept), 'redacted object')} that had come back.")
+        say(f"Removed {count(len(result.swept), 'redacted object')} that had come back.")
     if result.unnamed:
         say(f"Not read, since no record names them: {count(len(result.unnamed), 'file')} in ledger/objects.")
 

@@ -27,7 +27,7 @@ from labbook.ledger.tombstones import tombstones_of
 
 _GIT_FILES = {
     ".gitattributes": "# Git must not change a byte here: files are named by their hashes.\n"
-    "* -text -ident -working-tree-encoding\n",
+    "* -text -merge -ident -working-tree-encoding\n",
     ".gitignore": "# No ignore rule from above may drop a file from the ledger.\n!*\n/.incoming\n.DS_Store\n",
 }
 Label = tuple[str, str]

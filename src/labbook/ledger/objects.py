@@ -16,6 +16,8 @@ from labbook.ledger.problems import RESTORE, Problem, damage, give_up, object_pa
 
 T = TypeVar("T")
 MAX_OBJECT_BYTES = 45_000_000
+# Were the file deleted, git would take its replacement for a rename, and two clones' redactions would conflict.
+_STUB = b"redacted\n"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -93,13 +95,14 @@ class Objects:
         return content if isinstance(content, Problem) else None
 
     def sweep(self) -> list[str]:
-        """Delete the redacted objects that a crash left or a merge brought back. They are never read."""
-        removed = []
+        """Overwrite the redacted objects that are still here, or here again. They are never read."""
+        swept = []
         for name in self.tombstones:
             with suppress(OSError):
-                os.unlink(f"{self.folder}/{name}")  # noqa: PTH108
-                removed.append(name)
-        return removed
+                if files.read_regular(f"{self.folder}/{name}", len(_STUB))[0] != _STUB:
+                    files.write_whole(self.folder / name, _STUB, durable=True)
+                    swept.append(name)
+        return swept
 
     def _read_and_hash(self, name: str) -> bytes | Problem:
         shown = object_path(name)

@@ -99,4 +99,26 @@ def _verify(
 
 
 def _in_der_order(reply: bytes) -> bytes:
-    return reply
+    """Many authorities list their certificates unsorted, which DER forbids. No signature covers that order."""
+    try:
+        start, end = 0, len(reply)
+        # The reply, its token, the token's content, the signed data, and the fourth field of that.
+        for place in (0, 1, 1, 0, 3):
+            _, start, end = _elements(reply, start, end)[place]
+        certificates = sorted(reply[first:last] for first, _, last in _elements(reply, start, end))
+    except IndexError:
+        return reply
+    return reply[:start] + b"".join(certificates) + reply[end:]
+
+
+def _elements(der: bytes, start: int, end: int) -> list[tuple[int, int, int]]:
+    """Where each element starts, where its content does, and where it ends."""
+    found = []
+    while start < end:
+        length, content = der[start + 1], start + 2
+        if length >= 0x80:
+            content += length - 0x80
+            length = int.from_bytes(der[start + 2 : content])
+        found.append((start, content, content + length))
+        start = content + length
+    return found

@@ -26,7 +26,7 @@ class Verification(Struct, frozen=True, kw_only=True):
     unnamed: tuple[str, ...] = ()
     """Objects that no record names, such as a crash leaves. Nothing reads them."""
     swept: tuple[str, ...] = ()
-    """Copies of redacted objects that had come back, and were deleted."""
+    """Copies of redacted objects that had come back, and were removed."""
     restored: tuple[str, ...] = ()
     recomputed: int | None = None
     """How many signed values were derived again, if that was asked for."""

@@ -1,4 +1,4 @@
-"""Verification, timestamps and redaction."""
+"""Verification and timestamps."""
 
 import os
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from labbook.errors import RefusedError
 from labbook.ledger.effects import Timestamp
 from labbook.notebook.keys import KeyOperations
 from labbook.notebook.message import Message, SigningOptions
+from labbook.notebook.redacting import RedactionOperations
 from labbook.notebook.signed import Signed
 from labbook.notebook.signers import must_join
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-class TeamOperations(KeyOperations):
+class TeamOperations(KeyOperations, RedactionOperations):
     def verify(
         self, *, against: Paths = (), authorities: Paths = (), recompute: bool = False, restore: bool = False
     ) -> "Verification":

@@ -1,0 +1,102 @@
+"""Redacting cells: some columns of some rows, in every batch and regrade that ever wrote them."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from labbook import engine
+from labbook.engine.quoting import identifier, literal
+from labbook.errors import RefusedError
+from labbook.ledger.effects import Batch, Regrade
+from labbook.redaction.holdings import Replacements
+from labbook.redaction.parquet import Column, Parquet, Part
+from labbook.redaction.secret import MARKER
+from labbook.tables import Tables
+
+
+class CellRedaction:
+    """Text becomes a marker, and any other value becomes NULL, which is missing."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        catalog: engine.Catalog,
+        parquet: Parquet,
+        table: str,
+        columns: Sequence[str],
+        where: str,
+        marker: str,
+    ) -> None:
+        self.replacements: Replacements = {}
+        self.removed_values: set[str] = set()
+        self.removed_texts: set[str] = set()
+        self._tables, self._parquet, self._marker = tables, parquet, marker
+        resolved = tables.resolved(table)
+        known = {name.lower() for name in resolved.columns_ever}
+        if unknown := [name for name in columns if name.lower() not in known]:
+            raise RefusedError(
+                f"Table {resolved.name} has no column {unknown[0]}. It has: {', '.join(resolved.columns_ever)}."
+            )
+        self._identifying = {name.lower() for name in (*resolved.rules.key, resolved.rules.unit) if name}
+        self._salt = os.urandom(16).hex()
+        chosen = f"SELECT DISTINCT _row FROM history.{identifier(resolved.name)} WHERE ({where}\n)"
+        rows = [row[0] for row in engine.stream(chosen, catalog)[1]]
+        if not rows:
+            raise RefusedError(
+                f"No row of {resolved.name} matches. Try the condition with `labbook sql` on history.{resolved.name}."
+            )
+        parquet.query(
+            "CREATE OR REPLACE TEMP TABLE chosen AS SELECT unnest(string_split(?, ' ')) AS id",
+            " ".join(map(str, rows)),
+        )
+        # Equal files are one object, so its rows may go by several ids.
+        ids: dict[str, list[str]] = {}
+        for name, row_id in self._parts(resolved.name):
+            if current := tables.objects.current(name):
+                ids.setdefault(current, []).append(f"{row_id} IN (FROM chosen)")
+        for name, tests in ids.items():
+            self._rewrite(name, columns, " OR ".join(tests))
+
+    def _parts(self, table: str) -> Iterator[tuple[str, str]]:
+        """Each part, with SQL for the `_row` of its rows."""
+        for record in self._tables.state.records.values():
+            for effect in record.effects:
+                if isinstance(effect, Regrade) and effect.table == table:
+                    yield from ((name, "c0") for name in effect.parts)
+                elif isinstance(effect, Batch) and effect.table == table:
+                    for number, name in enumerate(effect.parts):
+                        own = f"'{effect.id}:' || (position + {sum(effect.rows[:number])})"
+                        width = len(self._tables.resolved(table).schema(effect.schema))
+                        yield name, f"coalesce(c{width}::VARCHAR, {own})" if effect.updates else f"({own})"
+
+    def _rewrite(self, name: str, names: Sequence[str], is_chosen: str) -> None:
+        part = self._parquet.open(self._tables.objects.path(name))
+        values = {
+            column: f"CASE WHEN {hit} THEN {self._blank(column)} ELSE {column.alias} END"
+            for column in filter(None, map(part.column, names))
+            for hit in (
+                f"({is_chosen}) AND NOT regexp_full_match({column.alias}::VARCHAR, {literal(MARKER.pattern)})",
+            )
+            if self._note_values(part, column, hit)
+        }
+        if values:
+            self.replacements[name] = self._parquet.write(part, values)
+
+    def _note_values(self, part: Part, column: Column, hit: str) -> bool:
+        found = [
+            value
+            for (value,) in self._parquet.query(
+                f"SELECT DISTINCT {column.alias}::VARCHAR FROM {part.source} WHERE {hit}"
+            )
+        ]
+        self.removed_values.update(found)
+        if column.type == "VARCHAR":
+            self.removed_texts.update(found)
+        return bool(found)
+
+    def _blank(self, column: Column) -> str:
+        if column.type != "VARCHAR":
+            return "NULL"
+        if column.name.lower() not in self._identifying:
+            return literal(self._marker)
+        # Keys and units must stay apart. The salt is thrown away, so the digits cannot be traced back.
+        return f"'[redacted ' || left(sha256('{self._salt}' || {column.alias}), 16) || ']'"

@@ -1,0 +1,112 @@
+"""Rewrites Parquet files cell by cell. Rows and columns keep their order and types, so every `_row` holds."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from labbook.engine.connection import Connection, connect, refusing
+from labbook.engine.quoting import identifier, literal, packaged_sql
+from labbook.readers.parts import parquet_sql
+from labbook.redaction.secret import Secret
+
+
+class Column(Struct, frozen=True):
+    name: str
+    type: str
+    alias: str
+    """Its name in `Part.source`, where no name of a user's can hide another."""
+
+    @property
+    def is_nested(self) -> bool:
+        return self.type == "JSON" or self.type.endswith("]") or self.type.startswith(("STRUCT", "MAP"))
+
+
+class Part(Struct, frozen=True):
+    columns: tuple[Column, ...]
+    source: str
+    """A subquery with each column under its alias, and each row's `position`."""
+
+    def column(self, name: str) -> Column | None:
+        return next((column for column in self.columns if column.name.lower() == name.lower()), None)
+
+
+class Parquet:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
+
+    def open(self, path: Path) -> Part:
+        described = self.query(f"DESCRIBE FROM {parquet_sql([path])}")
+        columns = tuple(Column(name, kind, f"c{n}") for n, (name, kind, *_) in enumerate(described))
+        aliases = ", ".join(column.alias for column in columns)
+        return Part(
+            columns,
+            f"(SELECT *, file_row_number AS position FROM {parquet_sql([path])} AS stored({aliases}))",
+        )
+
+    def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
+        with refusing("Cannot rewrite the stored rows"):
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def write(
+        self, part: Part, values: Mapping[Column, str], *, names: Sequence[str] = (), joins: str = ""
+    ) -> Path:
+        """A copy with SQL `values` in place of some columns."""
+        columns = ", ".join(
+            f"({values.get(column, column.alias)})::{column.type} AS {identifier(name)}"
+            for column, name in zip(part.columns, names or [c.name for c in part.columns], strict=True)
+        )
+        path = self._scratch / f"{os.urandom(8).hex()}.parquet"
+        source = f"{part.source} {joins}"
+        self.query(
+            packaged_sql("labbook.redaction", "rewrite", columns=columns, source=source, file=literal(path))
+        )
+        return path
+
+    def columns_holding(self, part: Part, secret: Secret) -> list[Column]:
+        columns = [column for column in part.columns if column.name != "_row"]
+        if not (columns and secret.texts):
+            return []
+        tests = ", ".join(f"bool_or({_holds(column, secret)})" for column in columns)
+        (found,) = self.query(f"SELECT {tests} FROM {part.source}")
+        return [
+            column for column, held in zip(columns, found, strict=True) if held or secret.is_in(column.name)
+        ]
+
+    def scrubbed(self, path: Path, secret: Secret) -> Path | None:
+        """None if it does not hold the text."""
+        part = self.open(path)
+        values = {
+            column: f"CASE WHEN {_holds(column, secret)} THEN {_without(column, secret)} ELSE {column.alias} END"
+            for column in self.columns_holding(part, secret)
+        }
+        names = [secret.scrub(column.name) for column in part.columns]
+        return self.write(part, values, names=names) if values else None
+
+    @cached_property
+    def _connection(self) -> Connection:
+        # One thread writes the same bytes in every clone, so two that remove the same text agree.
+        return connect(threads=1)
+
+
+def _as_text(column: Column) -> str:
+    return f"to_json({column.alias})::VARCHAR" if column.is_nested else f"{column.alias}::VARCHAR"
+
+
+def _holds(column: Column, secret: Secret) -> str:
+    if column.is_nested or column.type in ("VARCHAR", "BLOB"):
+        return " OR ".join(f"contains({_as_text(column)}, {literal(text)})" for text in secret.spellings)
+    # A number is the secret or is not: 0.512345 does not give away 1234.
+    return f"{_as_text(column)} IN {literal(secret.texts)}"
+
+
+def _without(column: Column, secret: Secret) -> str:
+    text = _as_text(column)
+    for spelling in secret.spellings:
+        text = f"replace({text}, {literal(spelling)}, {literal(secret.marker)})"
+    if column.is_nested:
+        return f"TRY_CAST(TRY_CAST({text} AS JSON) AS {column.type})"
+    return text if column.type == "VARCHAR" else "NULL"

@@ -1,0 +1,2 @@
+COPY (SELECT {columns} FROM {source} ORDER BY position)
+TO {file} (FORMAT parquet, COMPRESSION zstd, WRITE_BLOOM_FILTER false, USE_TMP_FILE false)

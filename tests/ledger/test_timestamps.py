@@ -1,0 +1,113 @@
+import subprocess
+
+import pytest
+
+from labbook.ledger import timestamps
+from labbook.ledger.effects import Timestamp
+
+CONFIG = """
+[tsa]
+default_tsa = own
+[own]
+serial = serial
+signer_cert = tsa.pem
+signer_key = tsa.key
+signer_digest = sha256
+default_policy = 1.2.3.4
+digests = sha256, sha512
+ess_cert_id_alg = sha256
+[stamping]
+extendedKeyUsage = critical, timeStamping
+keyUsage = critical, digitalSignature
+"""
+# Its certificate is then longer than the root's, and openssl lists the two out of DER's order.
+LONG_NAME = f"/CN=Test authority/O={'o' * 60}/OU={'u' * 60}"
+NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory, program, shell):
+    """The folder of a local authority, whose root is root.pem. other.pem is an unrelated root."""
+    program("openssl")
+    folder = tmp_path_factory.mktemp("authority")
+    (folder / "tsa.cnf").write_text(CONFIG)
+    made = shell(
+        f"""
+        openssl req -x509 {NEW_KEY} -subj /CN=R -keyout root.key -out root.pem
+        openssl req -x509 {NEW_KEY} -subj /CN=R -keyout other.key -out other.pem
+        openssl req {NEW_KEY} -subj "{LONG_NAME}" -keyout tsa.key -out tsa.csr
+        openssl x509 -req -in tsa.csr -CA root.pem -CAkey root.key -extfile tsa.cnf -extensions stamping -out tsa.pem
+        echo 01 > serial
+        """,
+        folder,
+    )
+    assert made.returncode == 0, made.stderr
+    return folder
+
+
+def stamping(authority, *options):
+    def answer(_, query):
+        (authority / "query").write_bytes(query)
+        command = ["openssl", "ts", "-reply", "-config", "tsa.cnf", "-queryfile", "query", *options]
+        return subprocess.run(command, cwd=authority, capture_output=True, check=True).stdout
+
+    return answer
+
+
+@pytest.mark.parametrize("chain", [(), ("-chain", "root.pem")])
+def test_verify_says_whether_the_authority_is_one_you_trust(chain, book, authority, serving, cli):
+    head = book.new_entry("Plan").id
+    with serving(stamping(authority, *chain)) as url:
+        assert "anyone could claim" in cli("timestamp", f"{url}/?token=hidden").out
+    (stamp,) = book.verify().provenance.timestamps
+    assert (stamp.heads, stamp.authority, stamp.trusted) == ((head,), f"{url}/", False)
+    assert "Test authority" in stamp.signed_by
+    assert "vouch" in cli("verify", "--authority-cert", authority / "root.pem").out
+    assert not book.verify(authorities=authority / "other.pem").provenance.timestamps[0].trusted
+
+
+def test_openssl_accepts_the_stored_token(book, authority, serving, stored, shell):
+    with serving(stamping(authority, "-chain", "root.pem")) as url:
+        signed = book.timestamp(url)
+    record = stored(book)[signed.id]
+    (authority / "stamped").write_text(f"labbook timestamp 1\n{record.notebook}\n{record.parents[0]}\n")
+    token = book.root / "ledger/objects" / record.effects[0].parts[0]
+    assert shell(f"openssl ts -verify -data stamped -in {token} -CAfile root.pem", authority).returncode == 0
+
+
+def test_a_bad_answer_signs_nothing(book, authority, serving, cli, ledger_files):
+    before, honest = ledger_files(book), stamping(authority)
+    with serving(honest) as url:
+        earlier = timestamps.request_token(url, timestamps.statement("another", ["head"]))
+        assert (
+            "do not vouch" in cli("timestamp", url, "--authority-cert", authority / "other.pem", code=2).err
+        )
+    answers = (b"<html>", b"", earlier, earlier[:-30], bytes.fromhex("30053003020102"), None)
+    for answer in answers:
+        with serving(lambda *_, answer=answer: answer) as url:
+            assert url in cli("timestamp", url, code=2).err
+    assert "No answer" in cli("timestamp", url, code=2).err
+    assert "not an address" in cli("timestamp", "tsa.example.org", code=2).err
+    assert "not asked" in cli("timestamp", url, "--dry-run").out
+    assert ledger_files(book) == before
+
+
+def test_a_token_moved_onto_later_heads_fails(book, authority, serving, stored, forge, cli):
+    with serving(stamping(authority)) as url:
+        signed = book.timestamp(url)
+    book.new_entry("Written afterwards")
+    (effect,) = stored(book)[signed.id].effects
+    forge(book, kind="timestamp", effects=(Timestamp(details=effect.details, parts=effect.parts),))
+    assert [problem.kind for problem in book.verify().problems] == ["bad-timestamp"]
+    cli("redact", "--object", effect.parts[0])
+    assert book.verify().provenance.timestamps == ()
+
+
+def test_a_token_with_a_changed_time_fails(authority, serving):
+    with serving(stamping(authority)) as url:
+        reply = timestamps.request_token(url, b"heads")
+    year = timestamps.check_token(reply, b"heads", ()).time[:4].encode()
+    earlier = reply.replace(b"\x18\x0f" + year, b"\x18\x0f" + str(int(year) + 1).encode())
+    assert earlier != reply
+    with pytest.raises(timestamps.BadTokenError):
+        timestamps.check_token(earlier, b"heads", ())
