@@ -1,10 +1,9 @@
 """What an export holds, whatever its format: sheets of rows, and a manifest that says what they are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 
 from labbook.engine import Result
@@ -125,10 +124,10 @@ def gather(
     return Contents(manifest, tuple(sheets))
 
 
-def values_sql(columns: dict[str, str], rows: object) -> str:
+def values_sql(columns: dict[str, str], rows: Sequence[object]) -> str:
     """A SELECT of rows that are JSON objects."""
     fields = (f"{identifier(name)} {kind.replace(NULL_TYPE, 'VARCHAR')}" for name, kind in columns.items())
-    return rows_from_json(msgspec.json.encode(rows).decode(), f"STRUCT({', '.join(fields)})")
+    return rows_from_json(rows, f"STRUCT({', '.join(fields)})")
 
 
 def _chosen(kind: str, known: Collection[str], wanted: Collection[str], is_whole: bool) -> list[str]:
