@@ -85,8 +85,6 @@ def _show(built: "Built") -> None:
         f"Built {count(built.pages, 'page')} in {os.path.relpath(built.path)}{os.sep} ({built.rendered:,} rendered)."
     )
     if built.left_out:
-        say(
-            f"Left out the unsigned edits in {count(len(built.left_out), 'file')}; `labbook status` says how to sign them:"
-        )
+        say(f"Left out the unsigned edits in {count(len(built.left_out), 'file')} (see `labbook status`):")
         for path in built.left_out:
             say(" ", path)

@@ -64,8 +64,7 @@ class SiteOperations(NotebookBase):
 
             def build() -> None:
                 contents, unreadable = self._contents_with_drafts()
-                shown = self._settings()
-                shown = replace(shown, site=site, url=preview.url, raw=shown.raw | {"site_url": preview.url})
+                shown = replace(self._settings(), site=site, url=preview.url)
                 drafted = contents.drafts or any(finding.entry is None for finding in contents.findings.all())
                 built = build_site(contents, shown, work, _DRAFTS_BANNER if drafted else "")
                 for warning in (*unreadable, *built.warnings):
@@ -130,7 +129,7 @@ class SiteOperations(NotebookBase):
         if not config_path(self.root).exists():
             state = self._snapshot().state
             write_site_files(self.root, title=state.entry(next(iter(state.records))).title, workflow=False)
-        return read_settings(config_path(self.root))
+        return read_settings(config_path(self.root), self._cache)
 
     def _site_inputs(self, settings: "Settings") -> list[Path]:
         return [self.root / "ledger", *filter(None, [settings.own_pages])]

@@ -5,9 +5,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from labbook.site.edition import Contents
-from labbook.site.output import Output
-from labbook.site.rendering import Job, render
+from labbook.site.frames import site_files
+from labbook.site.output import refuse_foreign, replace_site
 from labbook.site.settings import Settings
+from labbook.site.sources import refuse_links
 from labbook.site.writing import write_pages
 
 
@@ -23,20 +24,15 @@ class Built(Struct, frozen=True, kw_only=True):
 
 def build_site(contents: Contents, settings: Settings, work: Path, banner: str = "") -> Built:
     """If it fails or is killed, the last site is as it was."""
+    refuse_foreign(settings.site)
+    refuse_links(work / "next")
     written = write_pages(contents, settings, work, banner)
-    with Output(settings.site, work / "next", contents.cache) as output:
-        job = Job(
-            settings=settings,
-            sources=written.sources,
-            work=work,
-            into=output.staging,
-            last_site=output.site,
-            reusable=output.reusable(),
-            updated=written.updated,
-            cache=contents.cache.folder,
-        )
-        rendered = render(job)
-        output.replace(rendered.keys, rendered.kept)
-    pages = sum(source.path.endswith(".md") for source in written.sources)
-    warnings = (*written.warnings, *rendered.warnings)
-    return Built(path=settings.site, pages=pages, rendered=pages - rendered.pages_kept, warnings=warnings)
+    with contents.cache.scratch() as scratch:
+        files, warnings = site_files(settings, written, contents.cache, scratch)
+        changed = replace_site(settings.site, work / "next", files, contents.cache)
+    return Built(
+        path=settings.site,
+        pages=sum(file.path.endswith(".html") for file in files),
+        rendered=sum(path.endswith(".html") for path in changed),
+        warnings=(*written.warnings, *warnings),
+    )

@@ -12,7 +12,7 @@ from msgspec import Struct
 from labbook.findings import Finding, Findings, Move, Piece
 from labbook.findings.audit_note import AuditNotes
 from labbook.ledger.cache import Cache
-from labbook.ledger.effects import Rules
+from labbook.ledger.effects import Rules, Version
 from labbook.ledger.objects import Objects
 from labbook.ledger.provenance import Provenance
 from labbook.ledger.record import LISTED_KINDS, Wording
@@ -78,7 +78,11 @@ class Edition:
 
     @cached_property
     def all_findings(self) -> dict[str, Finding]:
-        return {finding.name: finding for finding in self.findings.all()}
+        """Those that the settings put first, then the rest as they were first recorded."""
+        names = self.findings.names()
+        recorded = (version.finding for _, version in self.state.effects(Version))
+        ordered = dict.fromkeys([*self.settings.first, *recorded, *names])
+        return {name: self.findings.get(name) for name in ordered if name in names}
 
     def publishes_rows_of(self, tables: Collection[str]) -> bool:
         return bool(tables) and set(tables) <= set(self.settings.tables)
@@ -147,7 +151,7 @@ class Edition:
                 found[name] = found[f"entries/{name}"] = f"entries/{entry.address}/"
         for name in self.state.finding_names():
             found[f"findings/{name}"] = found[name] = f"findings/{name}/"
-        folders = self.settings.raw.get("use_directory_urls", True)
+        folders = self.settings.directory_urls
         for path in self._own_paths:
             page = f"{_plain(path)}/" if folders or path.endswith("index.md") else f"{path[:-3]}.html"
             found[_plain(path)] = page if path.endswith(".md") else path

@@ -1,82 +1,78 @@
-"""The site's folder. A new site is assembled beside it and takes its place in one step."""
+"""The site's folder. A new site is assembled beside it and takes its place in one step.
+
+Files that did not change are hard links. The folder that was swapped out is kept as the start of the next site,
+since making and removing a folder for every page would cost more than all the rest of a small rebuild.
+"""
 
 import ctypes
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from pathlib import Path
 
 from labbook.errors import RefusedError
 from labbook.ledger.cache import Cache
 from labbook.site.scaffold import is_built_site
-from labbook.site.sources import key_of
+from labbook.site.sources import Source, key_of, remove_file, walk, write_file
 
 _AT_WORKING_DIRECTORY, _EXCHANGE = -100, 2
 
 
 def refuse_foreign(site: Path) -> None:
-    if (
-        site.exists()
-        and any(not name.startswith(".") for name in os.listdir(site))
-        and not is_built_site(site)
-    ):
+    visible = site.exists() and any(not name.startswith(".") for name in os.listdir(site))
+    if visible and not is_built_site(site):
         raise RefusedError(
             f"{site} holds files that labbook did not build, and building would replace them. "
             "Move them, or set site_dir in mkdocs.yml to another folder."
         )
 
 
-class Output:
-    def __init__(self, site: Path, staging: Path, cache: Cache) -> None:
-        self.site = site
-        self.staging = staging
-        self._cache = cache
-        self._item = f"site/{key_of(str(site)).hex()[:16]}"
+def replace_site(site: Path, spare: Path, files: Sequence[Source], cache: Cache) -> list[str]:
+    """Gives the paths of the files that had to be written."""
+    item = f"site/{key_of(str(site)).hex()[:16]}"
+    known = cache.load(item, dict[str, tuple[bytes, int, int, int]]) or {}
+    kept = {f.path: known[f.path] for f in files if known.get(f.path) == (f.key, *_stamp(f"{site}/{f.path}"))}
+    spare.mkdir(exist_ok=True)
+    missing = set(kept)
+    for path, file in list(walk(spare)):
+        if path in kept and file.inode() == kept[path][-1]:
+            missing.remove(path)
+        else:
+            remove_file(spare, path)
+    for path in missing:
+        os.makedirs(f"{spare}/{path}".rpartition("/")[0], exist_ok=True)  # noqa: PTH103
+        _link(f"{site}/{path}", f"{spare}/{path}")
+    written = {}
+    for source in files:
+        if source.path not in kept:
+            write_file(f"{spare}/{source.path}", source.make())
+            written[source.path] = (source.key, *_stamp(f"{spare}/{source.path}"))
+    site.mkdir(parents=True, exist_ok=True)
+    # As mkdocs does, leave hidden files alone: the folder may be a checkout of the published branch.
+    hidden = list(site.glob(".*"))
+    for each in hidden:
+        if each.is_dir():
+            shutil.copytree(each, spare / each.name, symlinks=True, copy_function=_link, dirs_exist_ok=True)
+        else:
+            _link(str(each), str(spare / each.name))
+    _exchange(spare, site)
+    cache.save(item, kept | written)
+    # Nothing that the new site lacks stays behind.
+    if hidden or not kept:
+        shutil.rmtree(spare)
+    else:
+        for path in known.keys() - kept.keys():
+            remove_file(spare, path)
+    return list(written)
 
-    def __enter__(self) -> "Output":
-        refuse_foreign(self.site)
-        self._clear_staging()
-        self.staging.mkdir()
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._clear_staging()
-
-    def reusable(self) -> dict[str, bytes]:
-        """What each file of the last site was made from, unless something has touched the file since."""
-        known = self._cache.load(self._item, dict[str, tuple[bytes, int]]) or {}
-        return {path: key for path, (key, stamp) in known.items() if self._stamp(path) == stamp}
-
-    def replace(self, keys: Mapping[str, bytes], kept: Iterable[str]) -> None:
-        folders = {""}
-        for path in kept:
-            folder = path.rpartition("/")[0]
-            if folder not in folders:
-                folders.add(folder)
-                os.makedirs(f"{self.staging}/{folder}", exist_ok=True)  # noqa: PTH103
-            _link(f"{self.site}/{path}", f"{self.staging}/{path}")
-        self.site.mkdir(parents=True, exist_ok=True)
-        # As mkdocs does, leave hidden files alone: the folder may be a checkout of the published branch.
-        for hidden in self.site.glob(".*"):
-            if hidden.is_dir():
-                shutil.copytree(hidden, self.staging / hidden.name, symlinks=True, copy_function=_link)
-            else:
-                _link(str(hidden), str(self.staging / hidden.name))
-        _exchange(self.staging, self.site)
-        self._cache.save(self._item, {path: (key, self._stamp(path) or 0) for path, key in keys.items()})
-
-    def _stamp(self, path: str) -> int | None:
-        """Without the time of the last change to the inode, which each new link moves."""
-        try:
-            status = os.lstat(f"{self.site}/{path}")
-        except OSError:
-            return None
-        return hash((status.st_size, status.st_mtime_ns, status.st_ino))
-
-    def _clear_staging(self) -> None:
-        if self.staging.is_symlink():
-            self.staging.unlink()
-        shutil.rmtree(self.staging, ignore_errors=True)
+def _stamp(path: str) -> tuple[int, int, int]:
+    """Without the time of the last change to the inode, which each new link moves."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return -1, 0, 0
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 def _link(source: str, target: str) -> None:

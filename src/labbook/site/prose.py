@@ -130,7 +130,7 @@ def _parser() -> "MarkdownIt":
     parser = MarkdownIt("commonmark", {"html": False, "xhtmlOut": False}).enable(["table", "strikethrough"])
     rules = {"text": _text, "link_open": _link_open, "link_close": _link_close, "image": _image}
     for name, rule in (rules | {"fence": _code, "code_block": _code}).items():
-        parser.add_render_rule(name, rule)  # type: ignore[arg-type]
+        parser.add_render_rule(name, rule)
     parser.add_render_rule(
         "table_open", lambda *_: '<div class="lb-scroll" tabindex="0"><table class="lb-table">'
     )

@@ -11,6 +11,11 @@ from mkdocs.livereload import LiveReloadServer
 
 from labbook.errors import LabbookError, RefusedError
 
+_FAILURE_PAGE = (
+    '<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="2">'
+    '<title>No preview</title><pre style="white-space: pre-wrap">{}</pre>'
+)
+
 
 class _Server(LiveReloadServer):
     announce: Callable[[], None]
@@ -65,14 +70,13 @@ class Preview:
         for path in watched:
             self._server.watch(str(path))
         with suppress(KeyboardInterrupt):
-            self._server.serve()
+            self._server.serve()  # type: ignore[no-untyped-call]
 
     def close(self) -> None:
         self._server.shutdown()
 
     def _error_page(self, code: int) -> bytes | None:
         if self._failure:
-            page = f'<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="2"><title>No preview</title><pre>{html.escape(self._failure)}</pre>'
-            return page.encode()
+            return _FAILURE_PAGE.format(html.escape(self._failure)).encode()
         missing = self._site / f"{code}.html"
         return missing.read_bytes() if missing.exists() else None

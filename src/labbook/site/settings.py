@@ -1,17 +1,20 @@
 """What labbook reads from mkdocs.yml."""
 
 import re
+from collections.abc import Iterator
 from html import unescape
 from pathlib import Path
 from typing import Any
 
 import msgspec
-from mkdocs.exceptions import ConfigurationError
-from mkdocs.utils.yaml import yaml_load
 from msgspec import Struct
 
 from labbook.errors import RefusedError
+from labbook.ledger.cache import Cache
 from labbook.site.scaffold import WORK
+from labbook.site.sources import key_of
+
+_READS_ELSEWHERE = re.compile(rb"!ENV|INHERIT|!!python")
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
@@ -20,10 +23,16 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     pages: str | None = None
     tables: tuple[str, ...] | None = None
     notice: str | None = None
+    first: tuple[str, ...] | None = None
 
 
 class _Extra(Struct, frozen=True):
     labbook: Options | None = None
+
+
+class _Theme(Struct, frozen=True):
+    name: str | None = None
+    custom_dir: str | None = None
 
 
 class _Written(Struct, frozen=True):
@@ -33,12 +42,17 @@ class _Written(Struct, frozen=True):
     repo_url: str | None = None
     site_dir: str = "site"
     docs_dir: str = "docs"
+    use_directory_urls: bool = True
     extra: _Extra | None = None
+    nav: list[Any] | None = None
+    theme: _Theme | str | None = None
+    plugins: list[str | dict[str, Any]] | dict[str, Any] | None = None
+    hooks: list[str] | None = None
 
 
 class Settings(Struct, frozen=True, kw_only=True):
     file: Path
-    raw: dict[str, Any]
+    fingerprint: bytes
     name: str
     description: str
     url: str
@@ -46,37 +60,89 @@ class Settings(Struct, frozen=True, kw_only=True):
     repository: str
     site: Path
     own_pages: Path | None
+    directory_urls: bool
+    nav: frozenset[str]
+    plain: bool
+    """Whether Material alone renders the site: no other plugin, hook or template could change a page."""
     tables: tuple[str, ...]
     notice: str
-
-    @property
-    def fingerprint(self) -> str:
-        return re.sub(" at 0x[0-9a-f]+", "", repr(self.raw))
+    first: tuple[str, ...]
+    """The findings that lead the home page."""
 
 
-def read_settings(file: Path) -> Settings:
+def load_config(file: Path) -> dict[str, Any]:
+    from mkdocs.exceptions import ConfigurationError
+    from mkdocs.utils.yaml import yaml_load
+
     try:
         with file.open("rb") as stream:
-            raw = yaml_load(stream)
-        written = msgspec.convert(raw, _Written)
-    except (ConfigurationError, msgspec.ValidationError, TypeError) as error:
-        raise RefusedError(f"Cannot use {file.name}: {error}. Mend it and try again.") from None
+            return yaml_load(stream)
+    except (ConfigurationError, TypeError, RecursionError) as error:
+        raise _unusable(file, error) from None
+
+
+def read_settings(file: Path, cache: Cache | None = None) -> Settings:
+    written, fingerprint = _read(file, cache)
     root = file.parent
     if root / written.docs_dir != root / WORK / "pages":
         raise RefusedError(
             f"docs_dir in {file.name} must be {WORK}/pages, which labbook writes. "
             "Name the folder of your own pages in extra.labbook.pages."
         )
+    site = (root / written.site_dir).resolve()
+    if root.is_relative_to(site) or any(
+        site.is_relative_to(root / name) for name in (WORK, "ledger", ".git")
+    ):
+        raise RefusedError(
+            f"site_dir in {file.name} is {site}, which a build would replace. Name a new folder."
+        )
     options = (written.extra and written.extra.labbook) or Options()
+    plugins = {name for each in written.plugins or () for name in ([each] if isinstance(each, str) else each)}
     return Settings(
         file=file,
-        raw=raw,
+        fingerprint=fingerprint,
         name=unescape(written.site_name),
         description=unescape(written.site_description or ""),
         url=written.site_url.rstrip("/") + "/" if written.site_url else "",
         repository=written.repo_url or "",
-        site=(root / written.site_dir).resolve(),
+        site=site,
         own_pages=root / options.pages if options.pages else None,
+        directory_urls=written.use_directory_urls,
+        nav=frozenset(_leaves(written.nav)),
+        plain=written.theme == _Theme("material", f"{WORK}/theme")
+        and plugins <= {"search", "material/search", "labbook"}
+        and not written.hooks,
         tables=tuple(name.lower() for name in options.tables or ()),
         notice=options.notice or "",
+        first=tuple(name.lower() for name in options.first or ()),
     )
+
+
+def _read(file: Path, cache: Cache | None) -> tuple[_Written, bytes]:
+    """Importing mkdocs to parse the file would take a tenth of a small rebuild."""
+    content = file.read_bytes()
+    known = cache and cache.load("site/settings", tuple[_Written, bytes])
+    if known and known[1] == key_of(content):
+        return known
+    raw = load_config(file)
+    try:
+        written = msgspec.convert(raw, _Written)
+    except msgspec.ValidationError as error:
+        raise _unusable(file, error) from None
+    if _READS_ELSEWHERE.search(content):
+        return written, key_of(re.sub(" at 0x[0-9a-f]+", "", repr(raw)))
+    if cache:
+        cache.save("site/settings", (msgspec.to_builtins(written, enc_hook=repr), key_of(content)))
+    return written, key_of(content)
+
+
+def _leaves(nav: object) -> Iterator[str]:
+    if isinstance(nav, str):
+        yield nav.removeprefix("./").removeprefix("/")
+    elif isinstance(nav, list | dict):
+        for item in nav.values() if isinstance(nav, dict) else nav:
+            yield from _leaves(item)
+
+
+def _unusable(file: Path, error: Exception) -> RefusedError:
+    return RefusedError(f"Cannot use {file.name}: {error}\nMend it and try again.")

@@ -71,25 +71,33 @@ def mirror(sources: Iterable[Source], folder: Path, memory: Cache) -> None:
         if known.get(source.path) != written[source.path]:
             changed.append((source, source.make()))  # All are made first, so a failure changes nothing.
     for path in present:
-        os.unlink(folder / path)  # noqa: PTH108
-        with suppress(OSError):
-            os.removedirs((folder / path).parent)
+        remove_file(folder, path)
     for source, content in changed:
-        written[source.path] = (source.key, _write(f"{folder}/{source.path}", content))
+        write_file(path := f"{folder}/{source.path}", content)
+        written[source.path] = (source.key, files.stamp(os.stat(path)))
     if changed or present:
         memory.save(item, written)
 
 
-def _write(path: str, content: bytes | Path) -> int:
-    with suppress(FileNotFoundError):
-        os.unlink(path)  # noqa: PTH108
-    os.makedirs(path.rpartition("/")[0], exist_ok=True)  # noqa: PTH103
+def remove_file(folder: Path, path: str) -> None:
+    """With the folders that this leaves empty."""
+    (folder / path).unlink(missing_ok=True)
+    with suppress(OSError):
+        for parent in Path(path).parents[:-1]:
+            (folder / parent).rmdir()
+
+
+def write_file(path: str, content: bytes | Path) -> None:
+    """Always a new file: the old one could be a link to another."""
+    try:
+        os.makedirs(path.rpartition("/")[0])  # noqa: PTH103
+    except FileExistsError:
+        Path(path).unlink(missing_ok=True)
     if isinstance(content, Path):
         shutil.copyfile(content, path)
     else:
-        with open(path, "wb", buffering=0) as file:
+        with open(path, "xb") as file:
             file.write(content)
-    return files.stamp(os.stat(path))
 
 
 @cache

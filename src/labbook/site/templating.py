@@ -1,11 +1,6 @@
-"""Pages from templates.
-
-A page is front matter and one block of HTML. Markdown leaves such a block alone under any extension, which is
-what keeps users' text from being read as an include, an attribute list or a fence.
-"""
+"""Pages from templates."""
 
 import datetime
-import json
 import re
 from collections.abc import Callable
 from functools import cached_property
@@ -16,6 +11,7 @@ from typing import TypeVar
 import jinja2
 from markupsafe import Markup
 
+from labbook.site.page_files import PageFile
 from labbook.site.sources import Source, key_of
 
 V = TypeVar("V")
@@ -58,7 +54,8 @@ class Templates:
             root = "../" * url.count("/") or "./"
             html = self.fill(template, view, root=root, title=title, fetched=fetch(view)).strip()
             block = _BREAK_BEFORE_TEXT.sub("&#10;", html).replace("\t", "&#9;")
-            return f'{_front_matter(title, search)}\n<div class="lb">\n{block}\n</div>\n'.encode()
+            heading = escape(_UNPRINTABLE.sub("\ufffd", title))
+            return PageFile(heading, search, f'<div class="lb">\n{block}\n</div>').text().encode()
 
         # Each is an index page, since only then do mkdocs and Zensical agree on where a relative link leads.
         return Source(f"{url}index.md", key_of(url, template, title, view, search), make)
@@ -126,12 +123,3 @@ def sql(text: str) -> Markup:
 def tone(label: str) -> str:
     """The colour that a status or label is shown in."""
     return next((name for name, labels in _TONES.items() if label in labels), "plain")
-
-
-def _front_matter(title: str, search: float) -> str:
-    # The theme prints a title as it is, so it is escaped here.
-    quoted = json.dumps(escape(_UNPRINTABLE.sub("\ufffd", title)), ensure_ascii=False)
-    weight = (
-        "" if search == 1 else f"search: {{boost: {search}}}\n" if search else "search: {exclude: true}\n"
-    )
-    return f"---\ntitle: {quoted}\nhide: [navigation, toc]\nrender_macros: false\n{weight}---\n"

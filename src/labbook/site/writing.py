@@ -23,7 +23,11 @@ from labbook.site.sources import Source, mirror, refuse_links
 
 
 class Written(Struct, frozen=True):
+    folder: Path
+    """Holds pages/ and theme/."""
     sources: Sequence[Source]
+    theme: list[bytes]
+    """The keys of the theme's files."""
     updated: str
     """The day of the newest record."""
     warnings: list[str]
@@ -42,9 +46,12 @@ def write_pages(contents: Contents, settings: Settings, work: Path, banner: str 
     refuse_links(work / "pages", work / "theme")
     write_work_folder(work)
     mirror(sources.values(), work / "pages", contents.cache)
-    mirror(own.theme(edition, banner), work / "theme", contents.cache)
+    theme = list(own.theme(edition, banner))
+    mirror(theme, work / "theme", contents.cache)
     ordered = [sources[path] for path in sorted(sources)]
-    return Written(ordered, edition.updated[:10], list(_warnings(edition)))
+    return Written(
+        work, ordered, sorted(file.key for file in theme), edition.updated[:10], list(_warnings(edition))
+    )
 
 
 def _generated(edition: Edition) -> Iterator[Source]:

@@ -74,7 +74,7 @@ def positions(values: Sequence[object], *, dates: bool) -> tuple[list[Tick], boo
         and len(ordered) > 3
         and ordered[0] > 0
         and ordered[-1] >= 16 * ordered[0]
-        and ordered[len(ordered) // 2] < ordered[-1] / 4
+        and ordered[len(ordered) // 2] <= ordered[-1] / 4
     )
     spaced = [math.log(n) for n in spaced] if logarithmic else spaced
     low, high = min(spaced), max(spaced)

@@ -13,10 +13,12 @@ _MOST_PLOTS = 2
 
 def timelines_of(moved: Sequence[Series], numbers: Mapping[str, int]) -> tuple[LinePlot, ...]:
     """`numbers` gives each entry's place in the history that is listed beside the chart."""
-    marked = sorted({p.entry for s in moved for p in s.points if p.entry in numbers}, key=numbers.__getitem__)
+    marked = sorted(
+        {p.entry for s in moved for p in s.points if p.entry and p.entry in numbers}, key=numbers.__getitem__
+    )
     step = 1 / (len(marked) + 0.5)
     at = {entry: (index + 0.5) * step for index, entry in enumerate(marked)}
-    shift = {"before": -step * 0.3, "after": step * 0.1}
+    shift = {"before": -step * 0.08, "after": step * 0.08}
     by_column: defaultdict[tuple[str, str], dict[str, list[Placed]]] = defaultdict(dict)
     for series in moved:
         cells: list[Placed] = []
@@ -26,6 +28,8 @@ def timelines_of(moved: Sequence[Series], numbers: Mapping[str, int]) -> tuple[L
             elif point.entry in at:
                 where = f"{point.when} {numbers[point.entry]}"
                 cells.append((inset(at[point.entry] + shift[point.when]), where, point.value))
+        if cells and series.points[0].when == "before":
+            cells.insert(0, (max(inset(0), cells[0][0] - 30 * step), *cells[0][1:]))
         # A new version may give a column another meaning, and then its values share no axis.
         scales = {figure.scale for *_, cell in cells if (figure := as_figure(cell))}
         if len(scales) == 1:

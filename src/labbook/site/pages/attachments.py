@@ -13,7 +13,10 @@ from labbook.site.sources import Source
 
 _IMAGES = {"png", "jpg", "jpeg", "gif", "webp"}
 _INERT = _IMAGES | {"csv", "json", "txt", "pdf", "zip", "gz", "xlsx", "mp4", "webm"}
-_TEXT = {"svg", "html", "htm", "xhtml", "xml", "js", "css", "md", "py", "r", "sh", "sql", "log", "tsv", "jsonl", "yaml", "yml", "toml", "tex", "diff", "patch", "ipynb"}  # fmt: skip
+_TEXT = {
+    "svg", "html", "htm", "xhtml", "xml", "js", "css", "md", "py", "r", "sh", "sql", "log",
+    "tsv", "jsonl", "yaml", "yml", "toml", "tex", "diff", "patch", "ipynb",
+}  # fmt: skip
 MAX_INLINE_SVG_BYTES = 2_000_000
 
 

@@ -71,7 +71,7 @@ def _badge(finding: Finding) -> Badge:
     standing = (
         "waiting for data" if finding.waiting_for else finding.verdict if finding.result else finding.status
     )
-    says = ", ".join(filter(None, [_headline(finding), standing, finding.entry is None and "draft"]))
+    says = ", ".join(filter(None, [_headline(finding), standing, None if finding.entry else "draft"]))
     says = says if len(says) <= _LONGEST_BADGE else says[: _LONGEST_BADGE - 1] + "…"
     return Badge(finding.name, says, _COLOURS[tone(standing or "")], (_width(finding.name), _width(says)))
 

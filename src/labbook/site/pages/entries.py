@@ -159,7 +159,8 @@ class EntryPages:
 
     def _findings_moved(self, entries: Sequence[str]) -> tuple[str, ...]:
         names = {move.finding for entry_id in entries for move in self._edition.moves(entry_id)}
-        return tuple(sorted(name for name in names if self._edition.state.versions(name)))
+        standing = self._edition.all_findings
+        return tuple(sorted(name for name in names if name in standing and standing[name].result))
 
 
 def links_of(edition: Edition, entry: Entry, *, incoming: bool) -> tuple[tuple[str, Ref], ...]:

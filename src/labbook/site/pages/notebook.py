@@ -11,6 +11,7 @@ from labbook.site.sources import Source
 from labbook.site.templating import month
 
 MOST_ON_A_PAGE = 200
+LATEST = 100
 _LINKS_SHOWN = 3
 
 
@@ -28,6 +29,7 @@ class Leaf(Struct, frozen=True):
 
 class MonthPage(Struct, frozen=True):
     here: Leaf | None
+    """None for the front page, which has the latest entries of any month."""
     items: Sequence[Item]
     """Newest first, like `leaves`."""
     leaves: Sequence[Leaf]
@@ -54,6 +56,5 @@ def notebook_pages(edition: Edition, entries: Sequence[EntryPage]) -> Iterator[S
     page = edition.templates.page
     for leaf, shown in pages.items():
         yield page(leaf.url, "notebook.html", leaf.label, MonthPage(leaf, shown, leaves, filters), search=0)
-    newest = leaves[0] if leaves else None
-    front = MonthPage(newest, pages[newest] if newest else [], leaves, filters)
+    front = MonthPage(None, items[-LATEST:][::-1], leaves, filters)
     yield page("notebook/", "notebook.html", "Notebook", front, search=0)

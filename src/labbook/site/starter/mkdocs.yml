@@ -9,6 +9,7 @@ extra:
   labbook:
     pages: $pages   # the folder of your own pages and files, published as they are
     tables: []   # tables whose rows, transcripts included, are published
+    # first: [headline]   # findings that lead the home page; the rest follow in the order they were recorded
     # notice: A line of Markdown, shown at the top of every page.
 
 nav:
