@@ -82,6 +82,8 @@ def _write(connection: Connection, sheet: Sheet, manifest: Manifest, path: Path,
         path.write_bytes(spreadsheet.csv_text(sheet.result).encode())
         return len(sheet.result.rows)
     if format == "csv":
+        # To keep the rows in order, several threads would hold much of the text in memory.
+        connection.execute("SET threads = 1")
         columns = connection.execute(f"DESCRIBE {sheet.sql}").fetchall()
         cells = (
             f"{_cell(name, kind)} AS {identifier(str(spreadsheet.safe_cell(name)))}"
