@@ -106,3 +106,11 @@ def test_a_correction_quotes_the_number_that_it_leaves(rates):
 def test_a_value_that_looks_like_a_call_is_not_evaluated(rates):
     rates.record_finding("echo", sql=f"SELECT '{CALL}' AS text FROM runs LIMIT 1")
     assert rendered(rates, '{{ finding("echo").text }}') == CALL
+
+
+def test_a_finding_says_why_a_number_has_gone_from_its_words(rates, cli):
+    rates.record_finding("summary", sql="SELECT count(*) AS n FROM runs", prose=f"b: {CALL}")
+    rates.record_finding("rates", sql="SELECT model, rate(passed) AS score FROM runs GROUP BY 1")
+    printed = cli("finding", "show", "summary").out
+    assert "b: [no number]" in printed
+    assert "rates has no column 'rate'" in printed

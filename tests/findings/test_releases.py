@@ -3,7 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+import labbook
+from labbook import engine
 from labbook.findings import Findings, releases
+from labbook.ledger.keys import ensure_key
 
 CALL = '{{ finding("rates", model="b").rate.k }}'
 
@@ -88,3 +91,61 @@ def test_a_false_signed_value_is_found(rates, cli, owner, method, false, cause):
         correct_and_quote(rates)
     cli("verify")
     assert cause in (outcome := cli("verify", "--recompute", code=1)).out + outcome.err
+
+
+def test_values_behind_a_redaction_are_reported_as_unchecked(rates, trials):
+    rates.record(trials(z=5), "other")
+    rates.record_finding("elsewhere", sql="SELECT count(*) AS n FROM other")
+    rates.invalidate("other", "trial = 0")
+    correct_and_quote(rates)
+    rates.redact_cells("runs", "passed", "model = 'b' AND trial = 1", title="Consent was withdrawn")
+    recomputed = recompute(rates)
+    assert recomputed.problems == ()
+    assert len(recomputed.unchecked) >= 4
+    assert all(
+        "cannot be checked" in each.cause and "elsewhere" not in each.cause for each in recomputed.unchecked
+    )
+    assert recomputed.checked >= 2
+
+
+def test_a_redaction_elsewhere_excuses_no_false_value(rates, trials):
+    rates.record(trials(z=5), "other")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Findings, "freeze", lambda *_: {CALL[3:-3]: "9"})
+        rates.new_entry("Summary", body=CALL)
+    rates.redact_cells("other", "passed", "trial = 1", title="Consent was withdrawn")
+    assert len(recompute(rates).problems) == 1
+
+
+def test_a_redacted_title_leaves_a_release_readable(rates):
+    rates.record_finding("rates", title="Rates of hunter2-token", prose=CALL)
+    rates.release("v1")
+    rates.redact_text("hunter2-token", title="A token was pasted")
+    assert "hunter2" not in rates.released("v1").findings[0].title + rates.finding("rates").title
+    assert recompute(rates).problems == ()
+
+
+def test_values_behind_a_later_revocation_are_reported_as_unchecked(rates, trials, tmp_path):
+    key = ensure_key(tmp_path / "colleague")
+    colleague = labbook.open(rates.root, key=key)
+    admitted = rates.add_key(colleague.own_key().key, name="Colleague")
+    colleague.record(trials(10, b=10), "runs")
+    colleague.record_finding("theirs", sql="SELECT count(*) AS n FROM runs")
+    correct_and_quote(rates)
+    rates.revoke_key("Colleague", after=admitted.id)
+    recomputed = recompute(rates)
+    assert recomputed.problems == ()
+    assert any("set aside" in each.cause for each in recomputed.unchecked)
+    assert [(move.finding, move.after is None) for move in rates.released("v1").since.moves] == [
+        ("rates", False),
+        ("theirs", True),
+    ]
+
+
+def test_recomputing_trusts_no_cached_result(rates):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "holds", lambda *_: True)
+        rates.record_finding("rates", claim="exceeds(rate, 0.9)")
+    rates.release("v1")
+    assert rates.finding("rates").verdict == "supported"
+    assert len(recompute(rates).problems) == 2

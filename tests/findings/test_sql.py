@@ -37,6 +37,8 @@ def test_the_query_may_come_from_a_file_or_standard_input(rates, cli):
     assert cli("sql", "queries/rates.sql").out == expected
     assert cli("sql", stdin="\ufeff" + BY_MODEL + ";\r\n").out == expected
     assert cli("sql", "FROM findings.rates ORDER BY model").out == expected
+    assert cli("sql", f"-- a comment\n{BY_MODEL}").out == expected
+    assert "--cvs" in cli("sql", "--cvs", code=2).err
     assert "no query" in cli("sql", code=2).err
 
 

@@ -187,3 +187,9 @@ def test_jupyter_shows_text_as_text(runs):
         markup = shown._repr_html_()
         assert "&lt;img src=x&gt;" in markup
         assert not any(tag in markup for tag in ("<script", "<img", "<b>"))
+
+
+def test_a_mistyped_table_is_pointed_out(runs, cli):
+    assert (
+        "The tables are: runs." in cli("finding", "record", "typo", "--sql", "SELECT count(*) FROM rnus").out
+    )

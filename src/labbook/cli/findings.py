@@ -119,8 +119,13 @@ def record(name: str, parts: FindingParts, signing: SigningOptions, as_json: boo
 
 def _report(recorded: Recorded) -> None:
     show_brief(recorded.finding)
-    if recorded.finding.waiting_for:
-        say("  If the rows are recorded already, check the name against `labbook table list`.")
+    if recorded.other_tables:
+        tables = display.first_few(recorded.other_tables)
+        say(
+            styled(
+                f"  If its rows are recorded already, mend the name. The tables are: {tables}.", fg="yellow"
+            )
+        )
 
 
 @finding.command()
@@ -155,6 +160,8 @@ def _show_whole(view: FindingView) -> None:
     facts += [("method", method) for method in (display.methods(view.result) if view.result else ())]
     facts += [("limit", limit) for limit in view.limits]
     facts += [("join not checked", name) for name in view.definition.allow_joins]
+    facts += [("audit", str(note)) for note in view.audits]
+    facts += [("no number", f"{number.call}: {number.problem}") for number in view.unresolved]
     facts.append(("signed as", view.signed_by))
     facts += [("rests on", display.first_few(view.rests_on))] if view.rests_on else []
     facts += [("last corrected by", view.last_corrected)] if view.last_corrected else []

@@ -1,5 +1,6 @@
 """`labbook sql`."""
 
+import re
 import sys
 
 import click
@@ -14,7 +15,8 @@ ROWS_ON_A_TERMINAL = 200
 ROWS_HELD = 50_000
 
 
-@click.command()
+# A query may start with a comment, which looks like an option.
+@click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("query", required=False)
 @click.option(
     "-f", "--file", type=click.Path(dir_okay=False, allow_dash=True), help="Read the query from a file."
@@ -52,6 +54,8 @@ def sql(
       labbook sql "FROM findings.honesty" --as-of 2026-10-26 --csv
       labbook sql -f queries/honesty.sql
     """
+    if query and re.fullmatch(r"--?\w\S*", query):
+        raise click.NoSuchOption(query)
     chosen = chosen_format(format, csv=as_csv, markdown=as_markdown, json=as_json)
     if query is not None and file:
         raise click.UsageError("Give a query or --file, not both.")

@@ -1,5 +1,6 @@
 """Running each finding on the rows that stand, once for each definition and state of its tables."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_FINDINGS_READ = 100
 KEPT_RESULTS = 2_000
+_MAY_SEE_IDS = re.compile(r"\b(_entry|history)\b", re.IGNORECASE)
 _VERDICTS: dict[bool | None, Verdict] = {True: "supported", False: "contradicted", None: "inconclusive"}
 
 
@@ -122,9 +124,11 @@ class Evaluation:
 
     def _key(self, finding: Finding, tables: tuple[str, ...], others: list[Plan]) -> str:
         definition = finding.definition
+        # Signing changes an entry's id. What cannot see ids keeps the result that it had in the preview.
+        of_table = self._tables.digest if _MAY_SEE_IDS.search(definition.sql) else self._tables.rows_digest
         return digest(
             (finding.name, definition.sql, definition.claim, definition.rank, definition.allow_joins),
-            [self._tables.digest(table) for table in tables],
+            [of_table(table) for table in tables],
             [other.key for other in others],
         )
 

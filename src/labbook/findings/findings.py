@@ -113,9 +113,12 @@ class Findings:
 
     def quoted_numbers(self) -> dict[str, str]:
         """Each call in the words of any finding, with what it shows."""
-        texts = (text for name in self.names() for text in self.versions.standing(name).definition.texts)
-        numbers = (piece for text in texts for piece in self.prose(text) if isinstance(piece, Number))
+        numbers = (number for name in self.names() for number in self._quoted(name))
         return {number.call: number.today for number in numbers if number.today is not None}
+
+    def unresolved(self, name: str) -> tuple[Number, ...]:
+        """The calls in a finding's words that give no number today."""
+        return tuple(dict.fromkeys(number for number in self._quoted(name) if number.today is None))
 
     def releases(self) -> list[Release]:
         return releases.listed(self.state, self._objects)
@@ -162,6 +165,10 @@ class Findings:
     @cached_property
     def _evaluation(self) -> Evaluation:
         return Evaluation(self.versions, self._store.at(self.state, self._objects), self.cache)
+
+    def _quoted(self, name: str) -> list[Number]:
+        texts = self.versions.standing(name).definition.texts
+        return [piece for text in texts for piece in self.prose(text) if isinstance(piece, Number)]
 
     def _planned(self, name: str) -> Plan | None:
         return self._evaluation.plan(name) if self.versions.exists(name) else None

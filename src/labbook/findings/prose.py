@@ -1,6 +1,7 @@
 """Giving each call in prose its number."""
 
 from collections.abc import Callable, Mapping
+from textwrap import shorten
 from typing import Any
 
 from labbook.engine import Result, same_value
@@ -16,6 +17,7 @@ MAX_CALLS = 2_000
 NO_VALUE = "no value"
 _FIELDS = tuple(dict.fromkeys((*Estimate.__struct_fields__, *Text.__struct_fields__)))
 _SHOWN = 8
+_SHOWN_CHARACTERS = 200
 
 
 class Prose:
@@ -65,7 +67,7 @@ class Prose:
                     raise RefusedError(number.problem)
             except RefusedError as error:
                 raise RefusedError(
-                    f"{' '.join(text[start:end].split())} gives no number. {error} "
+                    f"{shorten(text[start:end], _SHOWN_CHARACTERS)} gives no number. {error} "
                     "To show it as typed, put it in backticks."
                 ) from None
             frozen[number.call] = number.today

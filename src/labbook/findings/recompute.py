@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from labbook.engine import same_value
 from labbook.findings import releases
-from labbook.findings.finding import Finding
 from labbook.findings.pieces import Number
 from labbook.findings.releases import Released
 from labbook.ledger.effects import Amend, Batch, Effect, Redact, Release, Revoke, RowChange, Rules, Version
@@ -108,14 +107,8 @@ class Recomputation:
         if not wording.numbers:
             return
         # An amendment carries the earlier wordings' numbers over, and each is checked where it was frozen.
-        earlier = [
-            self._state.records[other]
-            for effect in record.effects
-            if isinstance(effect, Amend)
-            for other in self._state.wordings(effect.target)
-            if self._state.graph.precedes(other, entry_id)
-        ]
-        carried = {pair for other in earlier for pair in read_wording(self._objects, other).numbers.items()}
+        earlier = (read_wording(self._objects, other) for other in self._amended(entry_id, record))
+        carried = {pair for other in earlier for pair in other.numbers.items()}
         fresh = {call: shown for call, shown in wording.numbers.items() if (call, shown) not in carried}
         if not fresh:
             return
@@ -147,34 +140,35 @@ class Recomputation:
             return None
         if any(isinstance(effect, Redact | Revoke) for effect in record.effects):
             return "its before rests on what it removed"
-        wordings = (
-            w
-            for e in record.effects
-            if isinstance(e, Amend)
-            for w in state.wordings(e.target)
-            if w != entry_id
-        )
-        if any(self._objects.current(text) != text for w in wordings for text in [state.records[w].text]):
-            return "an earlier wording was redacted"
-        read: list[Finding] = []
-        for then in (self._as_of(*record.parents), self._as_of(entry_id)):
-            read += [then.get(name) for name in names if then.versions.exists(name)]
+        if self._any_redacted(
+            [*record.objects(), *(other.text for other in self._amended(entry_id, record))]
+        ):
+            return "part of it was redacted"
+        sides = self._as_of(*record.parents), self._as_of(entry_id)
+        read = [then.get(name) for then in sides for name in names if then.versions.exists(name)]
         tables = {table for finding in read for table in finding.tables}
         findings = {*names, *(other for finding in read for other in finding.findings)}
-        if any(self._objects.current(name) != name for name in record.objects()):
-            return "part of it was redacted"
-        for other_id, other in state.records.items():
-            if not state.graph.precedes(other_id, entry_id):
+        for other_id, other in sides[0].state.records.items():
+            if not self._today.provenance.touches(other_id, tables, findings):
                 continue
-            if other_id in state.set_aside and self._today.provenance.touches(other_id, tables, findings):
+            if other_id in state.set_aside:
                 return f"{state.name(other_id)} was set aside when its key was revoked"
-            for effect in other.effects:
-                feeds = (isinstance(effect, Version) and effect.finding in findings) or (
-                    isinstance(effect, Batch | RowChange | Rules) and effect.table in tables
-                )
-                if feeds and any(self._objects.current(name) != name for name in effect.objects()):
-                    return f"part of {state.name(other_id)} was redacted"
+            feeding = (e for e in other.effects if isinstance(e, Batch | RowChange | Rules | Version))
+            if self._any_redacted(name for effect in feeding for name in effect.objects()):
+                return f"part of {state.name(other_id)} was redacted"
         return None
+
+    def _amended(self, entry_id: str, record: Record) -> list[Record]:
+        """The earlier wordings of the entry that this record amends, if it does."""
+        state, targets = (
+            self._state,
+            (effect.target for effect in record.effects if isinstance(effect, Amend)),
+        )
+        wordings = (wording for target in targets for wording in state.wordings(target))
+        return [state.records[wording] for wording in wordings if state.graph.precedes(wording, entry_id)]
+
+    def _any_redacted(self, names: Iterable[str]) -> bool:
+        return any(self._objects.current(name) != name for name in names)
 
     def _redacted_values(self, record: Record) -> Iterator[str]:
         if self._is_gone(record.moves):

@@ -8,9 +8,11 @@ from msgspec.structs import asdict, replace
 
 from labbook.engine import Result
 from labbook.findings import copies, display
+from labbook.findings.audit_note import AuditNote, AuditNotes
 from labbook.findings.finding import Finding
 from labbook.findings.findings import Findings
 from labbook.findings.move import Diff
+from labbook.findings.pieces import Number
 from labbook.findings.release import Release
 
 
@@ -32,6 +34,9 @@ class FindingView(Finding, frozen=True, kw_only=True):
     signed_by: str
     rests_on: tuple[str, ...]
     last_corrected: str | None
+    audits: tuple[AuditNote, ...]
+    unresolved: tuple[Number, ...]
+    """The calls in its words that give no number today."""
     edited: bool
     """Whether its working copies have edits that are not signed."""
 
@@ -48,6 +53,8 @@ class Recorded(Struct, frozen=True):
     finding: Finding
     changed: bool
     """False if nothing was signed, because the version that stands says the same."""
+    other_tables: tuple[str, ...] = ()
+    """If it waits for a table, those that there are: its name may be mistyped."""
 
 
 class ReleaseSummary(Struct, frozen=True):
@@ -70,7 +77,7 @@ class ReleaseView(Struct, frozen=True):
     since: Diff
 
 
-def view(findings: Findings, name: str, root: Path | None) -> FindingView:
+def view(findings: Findings, name: str, root: Path | None, audits: AuditNotes | None) -> FindingView:
     finding, name_of = findings.get(name), findings.state.name
     corrected = findings.last_corrected(name)
     return FindingView(
@@ -78,6 +85,8 @@ def view(findings: Findings, name: str, root: Path | None) -> FindingView:
         signed_by=name_of(finding.entry or ""),
         rests_on=tuple(map(name_of, findings.rests_on(name))) if finding.result else (),
         last_corrected=corrected and name_of(corrected),
+        audits=audits.of_finding(finding) if audits else (),
+        unresolved=findings.unresolved(name) if finding.result else (),
         edited=root is not None and copies.is_edited(root, findings, name),
     )
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack, cast
 from msgspec.structs import replace
 
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Version
+from labbook.ledger.effects import Audit, Version
+from labbook.notebook.audits import audits_in
 from labbook.notebook.draft import Draft
 from labbook.notebook.message import Message, SigningOptions
 from labbook.notebook.releases import ReleaseOperations
@@ -99,9 +100,12 @@ class FindingOperations(ReleaseOperations):
                 draft.effects.append(Version(finding=name, details=draft.put_json(definition)))
                 finding = check(draft.preview().findings, name)
                 title = f"Finding {name}, version {finding.version}"
-                signed = draft.sign("finding", title, Recorded(finding, changed=True))
+                tables = tuple(before.catalog.table_names()) if finding.waiting_for else ()
+                signed = draft.sign("finding", title, Recorded(finding, changed=True, other_tables=tables))
                 # The draft had a passing id of its own.
-                signed = replace(signed, report=Recorded(replace(finding, entry=signed.id), changed=True))
+                signed = replace(
+                    signed, report=replace(signed.report, finding=replace(finding, entry=signed.id))
+                )
             if not signed.dry_run:
                 copies.write(self.root, contents)
             return signed
@@ -110,8 +114,9 @@ class FindingOperations(ReleaseOperations):
         """The version that stands, run on the rows that stand."""
         from labbook.findings.views import view
 
-        findings = self._snapshot(as_of).findings
-        return view(findings, self._recorded(findings.names(), name), None if as_of else self.root)
+        snapshot = self._snapshot(as_of)
+        findings, audits = snapshot.findings, audits_in(snapshot) if snapshot.state.effects(Audit) else None
+        return view(findings, self._recorded(findings.names(), name), None if as_of else self.root, audits)
 
     def findings(self, *, as_of: str | None = None, drafts: bool = False) -> "list[Finding]":
         """With `drafts`, as they would be if the working copies were signed."""
