@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import labbook
-from labbook.tables import doubles, scans
+from labbook.tables import doubles
 
 
 def trials(*ids, **columns):
@@ -211,8 +211,7 @@ def test_awkward_column_names_stay_names(book, rows):
     assert rows(book, 'SELECT count(*) FROM history."select"') == [(7,)]
 
 
-def test_packed_batches_give_the_same_rows_with_any_cache(book, rows, monkeypatch):
-    monkeypatch.setattr(scans, "PACK_SIZES", (32,))
+def test_packed_batches_give_the_same_rows_with_any_cache(book, rows):
     runs = [
         book.record(trials(n, **({"extra": n / 2} if n % 3 else {})), "runs", key="id") for n in range(70)
     ]

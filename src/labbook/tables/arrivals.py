@@ -19,7 +19,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
     table: Table
     cursor: "Connection"
     rows: str
-    """A scan of them, with `_valid`."""
+    """SQL for them, with `_ordinal` and `_valid`."""
     count: int
     key: tuple[str, ...]
     compared: tuple[str, ...]

@@ -9,6 +9,7 @@ from labbook.ledger.record import IDENTIFIER
 from labbook.state import Standing
 from labbook.tables import ledger_views
 from labbook.tables.accounts import Account, account_of
+from labbook.tables.cached_files import CachedFiles
 from labbook.tables.contests import Contest, refuse_contests
 from labbook.tables.disagreements import find_contests
 from labbook.tables.log import Logs, TableLog
@@ -28,7 +29,7 @@ class Tables:
         self.store = store
         self._logs = logs
         self._tables: dict[str, Table] = {}
-        self._sources: dict[str, tuple[TableSource, list[str]]] = {}
+        self._sources: dict[str, tuple[TableSource, CachedFiles]] = {}
         self._contests: dict[str, tuple[Contest, ...]] = {}
         self._records = len(self.state.records)
 
@@ -42,18 +43,13 @@ class Tables:
         """Raises ContestedError rather than let one side of a contest win."""
         table = self.resolved(name)
         refuse_contests(self.contests(name))
-        source, cached = self._sources.get(table.name, (None, []))
-        if source is None or not all(map(self.store.cache.holds, cached)):
+        if table.name not in self._sources or not self._sources[table.name][1].are_intact():
             rows = Rows(table)
-            source = rows.source()
-            self._sources[table.name] = source, rows.scanner.cached
-        return source
+            self._sources[table.name] = rows.source(), rows.scanner.files
+        return self._sources[table.name][0]
 
     def ledger_view(self, name: str) -> str:
         return ledger_views.ledger_view(name, self.state, self.objects, self.store)
-
-    def ledger_digest(self) -> str:
-        return ledger_views.ledger_digest(self.state, self.objects)
 
     def digest(self, name: str) -> str:
         """Changes when the table's rows, history or rules do, and only then. A missing table has one too."""

@@ -31,7 +31,7 @@ def stage_invalidation(draft: Staging, tables: Tables, name: str, where: str) ->
         )
         [(valid, entries)] = cursor.execute(query).fetchall()
         parts = put_all(draft, write_rows(draft, cursor, "FROM matching", count))
-    details, touches = Invalidation(where, count, valid), table.in_order(entries)
+    details, touches = Invalidation(where, count, valid), table.with_first_entries(entries)
     draft.effects.append(
         Invalidate(table=table.name, touches=touches, details=draft.put_json(details), parts=parts)
     )

@@ -11,10 +11,10 @@ from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.readers.parts import files_sql, parquet_sql
 from labbook.state import State
+from labbook.tables.cached_files import CachedFiles
 from labbook.tables.scans import sql
-from labbook.tables.store import TableStore, digest_of
+from labbook.tables.store import TableStore
 
-_FILES_KEPT = 32
 _TEXT, _FLAG = "VARCHAR", "BOOLEAN"
 _COLUMNS = {
     "entries": {
@@ -42,30 +42,22 @@ _COLUMNS = {
 }
 
 
-def ledger_digest(state: State, objects: Objects) -> str:
-    return digest_of((state.heads, sorted(state.set_aside), sorted(objects.tombstones.items())))
-
-
 def ledger_view(name: str, state: State, objects: Objects, store: TableStore) -> str:
     view = name.lower()
     if view not in _COLUMNS:
         raise RefusedError(f"There is no ledger.{name}. There are ledger.entries and ledger.links.")
 
-    def build(path: Path) -> None:
-        rows = _entries(state, objects) if view == "entries" else _links(state)
-        lines = path.with_suffix(".jsonl")
+    def select(scratch: Path) -> str:
+        columns, rows = _COLUMNS[view], _entries(state, objects) if view == "entries" else _links(state)
+        lines = scratch / "rows.jsonl"
         lines.write_bytes(
             msgspec.json.Encoder().encode_lines([dict(zip(columns, r, strict=True)) for r in rows])
         )
         types = ", ".join(f"{literal(column)}: {literal(kind)}" for column, kind in columns.items())
-        select = sql("ledger_rows", file=files_sql([lines]), types=types)
-        store.cache.prune("tables/ledger", _FILES_KEPT)
-        with store.cursor(f"ledger.{view} cannot be read") as cursor:
-            cursor.execute(sql("write_cached", select=select, file=literal(path)))
+        return sql("ledger_rows", file=files_sql([lines]), types=types)
 
-    columns = _COLUMNS[view]
-    path = store.cache.file(f"tables/ledger/{view}-{ledger_digest(state, objects)}.parquet", build)
-    return f"SELECT * FROM {parquet_sql([path])}"
+    depends_on = (view, state.heads, sorted(state.set_aside), sorted(objects.tombstones.items()))
+    return f"SELECT * FROM {parquet_sql([CachedFiles(store).file('ledger', depends_on, select)])}"
 
 
 def _entries(state: State, objects: Objects) -> Iterator[tuple[object, ...]]:

@@ -114,7 +114,8 @@ class Patch:
     ) -> str:
         table = self._table
         depends_on = (table.name, [(act.entry, act.place) for act in acts], columns, table.redactions(acts))
-        return f"(FROM {parquet_sql([self._scanner.file('patches', depends_on, select)])})"
+        path = self._scanner.files.file("patches", depends_on, lambda _: select())
+        return f"(FROM {parquet_sql([path])})"
 
 
 def row_ids(table: Table, acts: Sequence[Act[RowChange]]) -> str:

@@ -22,7 +22,7 @@ from labbook.tables.fingerprints import invalid_if_clear
 from labbook.tables.options import RecordOptions, reader_options
 from labbook.tables.rows import Rows, invalid_sql
 from labbook.tables.rules import changed, check_names, checked, same_rules
-from labbook.tables.scans import reading_sql
+from labbook.tables.scans import SMALL_BATCH_ROWS, reading_sql
 from labbook.tables.staging import Staging, put_all
 from labbook.tables.stored import Columns, Delta, Origin, Schema, TableRules
 from labbook.tables.table import Table, spelled, with_missing
@@ -104,7 +104,8 @@ def _earlier_origin(table: Table, updates: str) -> Origin:
 def read_rows(
     tables: Tables, plan: RecordPlan, rows: Input, scratch: Path, progress: Progress | None
 ) -> Reading:
-    with tables.store.cursor("The rows cannot be read") as cursor:
+    are_dicts = isinstance(rows, list) and all(type(row) is dict for row in rows)
+    with tables.store.cursor("The rows cannot be read", reuse=are_dicts) as cursor:
         return readers.read(
             rows,
             cursor,
@@ -130,7 +131,8 @@ def stage_rows(
     batch_id = os.urandom(6).hex()
     if progress:
         progress("Checking that nothing counts twice", None)
-    with table.store.cursor(f"The rows cannot be checked against table {table.name} ({rules})") as cursor:
+    doing = f"The rows cannot be checked against table {table.name} ({rules})"
+    with table.store.cursor(doing, reuse=reading.rows <= SMALL_BATCH_ROWS and not plan.updates) as cursor:
         breaks_rule = invalid_sql(table.store, rules.invalid_when, columns)
         key = tuple(spelled(name, columns) or name for name in rules.key)
         shared = tuple(name for name in table.columns_in_force if spelled(name, reading.columns))

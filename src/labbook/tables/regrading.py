@@ -86,7 +86,7 @@ def stage_regrade(
         changes=tuple(changes),
         remarks=reading.remarks + remarks,
     )
-    touches = table.in_order(entries)
+    touches = table.with_first_entries(entries)
     draft.effects.append(
         Regrade(table=table.name, touches=touches, details=draft.put_json(details), parts=parts)
     )

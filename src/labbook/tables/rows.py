@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import TypeVar
 
 from labbook import engine
 from labbook.engine.catalog import TableSource
 from labbook.engine.quoting import identifier
 from labbook.ledger.effects import Batch, Regrade
+from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act
 from labbook.tables.patches import Cells, Patch
 from labbook.tables.scans import PLACE_COLUMNS, ROW_ID, Scanner, Segment, listed, recast, sql, union
@@ -63,9 +65,30 @@ class Rows:
     @cached_property
     def trials(self) -> str:
         """`graded` without the invalid trials that have been run again."""
-        if not (self.table.key and self.may_have_invalid):
+        if not self._settled:
             return self.graded
-        return sql("trials", graded=self.graded, key=listed(self.table.key), no_key=any_null(self.table.key))
+        return f"SELECT * FROM ({self.graded}) ANTI JOIN ({self._settled}) USING (_batch, _ordinal)"
+
+    @cached_property
+    def _settled(self) -> str | None:
+        """Worked out once for each state of the table. Mostly there are none, and then queries join nothing."""
+        table = self.table
+        if not (table.key and self.may_have_invalid):
+            return None
+        question = ("settled", table.rows_digest)
+
+        def select(_: Path) -> str:
+            return sql("settled", graded=self.graded, key=listed(table.key), no_key=any_null(table.key))
+
+        def in_file() -> str:
+            return f"FROM {parquet_sql([self.scanner.files.file('patches', question, select)])}"
+
+        def are_any() -> bool:
+            query = f"{in_file()} LIMIT 1"
+            with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
+                return bool(cursor.execute(query).fetchall())
+
+        return in_file() if table.store.answer(question, bool, are_any) else None
 
     def for_queries(self, trials: str) -> str:
         shown = listed(self.table.columns)
@@ -113,8 +136,8 @@ class Rows:
 
         grader = "coalesce(_lb_regraded_by, _entry)"
         selects = [versions(self.trials, "if(_valid, 'valid', 'invalid')", grader)]
-        if self.trials is not self.graded:
-            settled = sql("settled", graded=self.graded, trials=self.trials)
+        if self._settled:
+            settled = f"SELECT * FROM ({self.graded}) SEMI JOIN ({self._settled}) USING (_batch, _ordinal)"
             selects.append(versions(settled, "'settled'", grader))
         if patch.retirements:
             stored = union([segment.sql for segment in self.segments])

@@ -4,7 +4,7 @@ Every scan gives the columns asked for, then `PLACE_COLUMNS`. `_batch` and `_ord
 stored; `_lb_batch` and `_lb_ordinal` say which row it is a version of, and differ only for an edited row.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, groupby
 from pathlib import Path
 
@@ -14,8 +14,8 @@ from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.ledger.effects import Batch
 from labbook.readers import NULL_TYPE, Reading, cast_sql
 from labbook.readers.parts import parquet_sql
+from labbook.tables.cached_files import CachedFiles, Kind
 from labbook.tables.log import Act
-from labbook.tables.store import digest_of
 from labbook.tables.stored import Columns
 from labbook.tables.table import Table
 
@@ -24,8 +24,8 @@ PLACE_COLUMNS = "_batch, _ordinal, _lb_batch, _lb_ordinal, _lb_place, _entry, _e
 ROW_ID = "printf('%012x:%d', _lb_batch, _lb_ordinal)"
 VERSION_ID = "printf('%012x:%d', _batch, _ordinal)"
 SMALL_BATCH_ROWS = 2_000
-PACK_SIZES = (1024, 32)
-_FILES_KEPT = {"packs-1024": 2_000, "packs-32": 600, "patches": 200}
+PACKS: tuple[tuple[int, Kind], ...] = ((1024, "packs-1024"), (32, "packs-32"))
+"""How many batches make a pack, for the bulk of a table and for its end."""
 
 
 def sql(name: str, /, **parts: object) -> str:
@@ -77,19 +77,10 @@ def aliased(values: Mapping[str, str]) -> str:
 
 
 def reading_sql(reading: Reading, columns: Columns) -> str:
-    """Rows that are not in the ledger yet, as a scan. `_ordinal` is the number that `reading.locate` takes."""
-    return sql(
-        "stored_rows",
-        columns=aliased(typed(reading.columns, columns)),
-        batch="(-1)::BIGINT",
-        start=per_file([0, *accumulate(reading.part_rows)][:-1], "BIGINT"),
-        row_batch="_batch",
-        row_ordinal="_ordinal",
-        place="-1",
-        entry="''",
-        exhaustive="false",
-        files=files_sql(reading.parts, len(reading.columns)),
-    )
+    """Rows that are not in the ledger yet. `_ordinal` is the number that `reading.locate` takes."""
+    start = per_file([0, *accumulate(reading.part_rows)][:-1], "BIGINT")
+    files = files_sql(reading.parts, len(reading.columns))
+    return f"SELECT {start} + file_row_number AS _ordinal, {aliased(typed(reading.columns, columns))} FROM {files}"
 
 
 def recast(rows: str, stored: Columns, wanted: Columns, others: str = PLACE_COLUMNS) -> str:
@@ -110,15 +101,14 @@ class _Pack(Struct, frozen=True):
 class Scanner:
     def __init__(self, table: Table) -> None:
         self._table = table
-        self.cached: list[str] = []
-        """The cache files that its SQL reads."""
+        self.files = CachedFiles(table.store)
 
     def scan(self, batches: Sequence[Act[Batch]], columns: Columns) -> str:
         return union([segment.sql for segment in self.segments(batches, columns)])
 
     def segments(self, batches: Sequence[Act[Batch]], columns: Columns) -> list[Segment]:
         """At least one, in ledger order."""
-        pieces = self._packed([act for act in batches if act.effect.parts], columns, PACK_SIZES)
+        pieces = self._packed([act for act in batches if act.effect.parts], columns, PACKS)
         segments = []
         for _, run in groupby(pieces, key=_layout):
             alike = list(run)
@@ -129,52 +119,39 @@ class Scanner:
                 segments.append(Segment(self._from_parts(acts, columns), acts))
         return segments or [Segment(sql("no_rows", columns=aliased(typed({}, columns))), [])]
 
-    def file(self, kind: str, depends_on: object, select: Callable[[], str]) -> Path:
-        """A Parquet file in the cache. `select` is called only if the file has to be made."""
-        store = self._table.store
-
-        def build(path: Path) -> None:
-            store.cache.prune(f"tables/{kind}", _FILES_KEPT[kind])
-            with store.cursor(f"Table {self._table.name} cannot be read") as cursor:
-                cursor.execute(sql("write_cached", select=select(), file=literal(path)))
-
-        name = f"tables/{kind}/{digest_of(depends_on)}.parquet"
-        self.cached.append(name)
-        return store.cache.file(name, build)
-
     def _packed(
-        self, batches: list[Act[Batch]], columns: Columns, sizes: Sequence[int]
+        self, batches: list[Act[Batch]], columns: Columns, sizes: Sequence[tuple[int, Kind]]
     ) -> Iterator[Act[Batch] | _Pack]:
         """Packs are cut at fixed places, so that a new or withdrawn batch changes at most one of each size."""
         if not sizes:
             yield from batches
             return
-        size = sizes[0]
+        size, kind = sizes[0]
         full = len(self._table.log.batches) // size
         for (number, is_small), run in groupby(
             batches, key=lambda act: (act.place // size, sum(act.effect.rows) <= SMALL_BATCH_ROWS)
         ):
             acts = list(run)
             if is_small and number < full and len(acts) > size // 8:
-                yield self._pack(acts, columns, size)
+                yield self._pack(acts, columns, kind)
             else:
                 yield from self._packed(acts, columns, sizes[1:])
 
-    def _pack(self, batches: list[Act[Batch]], columns: Columns, size: int) -> _Pack:
+    def _pack(self, batches: list[Act[Batch]], columns: Columns, kind: Kind) -> _Pack:
         table = self._table
         schemas = {act.effect.schema for act in batches}
         present = {name.lower() for schema in schemas for name in table.schema(schema)}
-        held = {name: kind for name, kind in columns.items() if name.lower() in present}
+        held = {name: type for name, type in columns.items() if name.lower() in present}
         held = held or dict([next(iter(columns.items()))])
 
-        def select() -> str:
+        def select(_: Path) -> str:
             alike = groupby(sorted(batches, key=_layout), key=_layout)
             rows = union([self._from_parts(list(acts), held) for _, acts in alike])
             return f"FROM ({rows}) ORDER BY _lb_place, _ordinal"
 
         members = [(act.entry, act.place, self._is_exhaustive(act)) for act in batches]
         depends_on = (table.name, held, members, table.redactions(batches))
-        return _Pack(self.file(f"packs-{size}", depends_on, select), held, batches)
+        return _Pack(self.files.file(kind, depends_on, select), held, batches)
 
     def _from_parts(self, batches: Sequence[Act[Batch]], columns: Columns) -> str:
         """The batches must have one layout."""

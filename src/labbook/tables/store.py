@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -27,7 +27,7 @@ class TableStore:
         self.memory: dict[object, Any] = {}
         """Values that their keys determine, such as a parsed object under its hash."""
         self._logs: Logs | None = None
-        self._databases: dict[int, Connection] = {}
+        self._databases: dict[int, tuple[Connection, dict[str, Connection]]] = {}
 
     def at(self, state: State, objects: Objects) -> "Tables":
         from labbook.tables.catalog import Tables
@@ -37,15 +37,22 @@ class TableStore:
         return Tables(self._logs, objects, self)
 
     @contextmanager
-    def cursor(self, doing: str) -> Iterator["Connection"]:
-        """A connection with temporary tables of its own. Its errors become `RefusedError("DOING: cause")`."""
+    def cursor(self, doing: str, *, reuse: bool = False) -> Iterator["Connection"]:
+        """A connection whose errors become `RefusedError("DOING: cause")`.
+
+        Its temporary tables end with it, unless the job is so small that it asks to `reuse` a connection.
+        """
         from labbook.engine.connection import connect, quiet, refusing
 
         # A forked worker cannot use its parent's threads.
         if os.getpid() not in self._databases:
-            self._databases[os.getpid()] = connect()
-        with refusing(doing), quiet(self._databases[os.getpid()].cursor()) as cursor:
+            self._databases[os.getpid()] = connect(), {}
+        database, idle = self._databases[os.getpid()]
+        cursor = (idle.pop("cursor", None) if reuse else None) or quiet(database.cursor())
+        with refusing(doing), nullcontext() if reuse else cursor:
             yield cursor
+        if reuse:
+            idle["cursor"] = cursor
 
     def answer(self, question: object, type: type[T], work_out: Callable[[], T]) -> T:
         """A small result from the cache. `question` must cover all that it depends on."""
@@ -53,7 +60,8 @@ class TableStore:
         answer = self.cache.load(name, type)
         if answer is None:
             answer = work_out()
-            self.cache.prune("tables/answers", _ANSWERS_KEPT)
+            if name.endswith("00"):  # Now and then: pruning looks at every file.
+                self.cache.prune("tables/answers", _ANSWERS_KEPT)
             self.cache.save(name, answer)
         return answer
 

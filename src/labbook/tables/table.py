@@ -1,6 +1,6 @@
 """One table's rules and columns as they stand. Nothing here reads a row."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TypeVar
@@ -148,6 +148,10 @@ class Table:
 
     def in_order(self, entries: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(entries), key=self.state.graph.position))
+
+    def with_first_entries(self, entries: Collection[str]) -> tuple[str, ...]:
+        """To correct a row that an update stored is also to correct the run that it updates."""
+        return self.in_order((*entries, *map(self.log.file_of, entries)))
 
     def names(self, entries: Iterable[str]) -> list[str]:
         return [self.state.name(entry) for entry in entries]

@@ -1,9 +1,12 @@
--- The file's rows that are not stored yet. An edited row takes the id of the version that it replaces.
-SELECT file.* REPLACE (
-    coalesce(kept._lb_batch, file._lb_batch) AS _lb_batch,
-    coalesce(kept._lb_ordinal, file._lb_ordinal) AS _lb_ordinal,
-    coalesce(kept._entry, file._entry) AS _entry
-)
+-- The file's rows that are not stored yet, as a scan. An edited row takes the id of the version that it replaces.
+SELECT
+    file.*,
+    -1 AS _batch,
+    coalesce(kept._lb_batch, -1) AS _lb_batch,
+    coalesce(kept._lb_ordinal, file._ordinal) AS _lb_ordinal,
+    -1 AS _lb_place,
+    kept._entry,
+    false AS _exhaustive
 FROM ({file}) AS file
 ANTI JOIN (FROM pairs WHERE _lb_how = 'whole') AS unchanged ON file._ordinal = unchanged._lb_line
 LEFT JOIN (
