@@ -93,7 +93,7 @@ def test_a_text_goes_from_every_file_cache_and_page(leaky, cli, tmp_path, commit
     ]
     assert "Unsigned, with [redacted]." in copy.read_text()
     shown = book.entry(note.id)
-    assert not shown.edited and not shown.stale
+    assert not shown.edited and "100.0%" in shown.body
     assert (book.root / shown.attachments[0].path).read_text() == "before [redacted] after"
     assert book.finding("own").result.rows == ((1,),)
     assert "findings/own" not in cli("status", code=None).out

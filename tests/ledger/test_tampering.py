@@ -242,14 +242,16 @@ def test_a_cache_made_by_someone_else_vouches_for_nothing(tamperer, reader, cli)
     assert Cache(tamperer.book.root).load("index", object) is not None
 
 
-def test_a_whole_other_ledger_in_its_place_is_caught(study, tmp_path, cli, commit):
+def test_a_whole_other_ledger_in_its_place_is_caught(study, tmp_path, cli, commit, shell):
     shutil.rmtree(study.root / "ledger")
     commit(study)
     assert "history holds a notebook" in cli("init", code=2).err
     shutil.copytree(labbook.init(tmp_path / "other").root / "ledger", study.root / "ledger")
     commit(study)
-    assert [problem.kind for problem in study.verify().problems] == ["replaced"]
+    (problem,) = study.verify().problems
+    assert problem.kind == "replaced"
     (study.root / "ledger").rename(tmp_path / "moved")
+    shell(re.search("`(git [^`]+)`", problem.repair)[1], study.root)
     cli("verify", "--restore")
     assert "75" in cli("findings").out
 

@@ -25,8 +25,8 @@ LONG_NAME = f"/CN=Test authority/O={'o' * 60}/OU={'u' * 60}"
 NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
 
 
-@pytest.fixture(scope="module")
-def authority(tmp_path_factory, program, shell):
+@pytest.fixture(scope="module", params=[NEW_KEY, "-newkey rsa:2048 -nodes"], ids=["ecdsa", "rsa"])
+def authority(request, tmp_path_factory, program, shell):
     """The folder of a local authority, whose root is root.pem. other.pem is an unrelated root."""
     program("openssl")
     folder = tmp_path_factory.mktemp("authority")
@@ -35,7 +35,7 @@ def authority(tmp_path_factory, program, shell):
         f"""
         openssl req -x509 {NEW_KEY} -subj /CN=R -keyout root.key -out root.pem
         openssl req -x509 {NEW_KEY} -subj /CN=R -keyout other.key -out other.pem
-        openssl req {NEW_KEY} -subj "{LONG_NAME}" -keyout tsa.key -out tsa.csr
+        openssl req {request.param} -subj "{LONG_NAME}" -keyout tsa.key -out tsa.csr
         openssl x509 -req -in tsa.csr -CA root.pem -CAkey root.key -extfile tsa.cnf -extensions stamping -out tsa.pem
         echo 01 > serial
         """,

@@ -7,6 +7,7 @@ edited, or copied from another machine or notebook, is ignored and made again.
 import hmac
 import os
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
@@ -28,6 +29,8 @@ class Cache:
 
     def __init__(self, notebook: Path) -> None:
         self._key = sha256(os.fsencode(notebook)).hexdigest()[:24]
+        self._emptied: list[Path] = []
+        weakref.finalize(self, _remove_empty, self._emptied)
 
     @property
     def folder(self) -> Path:
@@ -92,11 +95,18 @@ class Cache:
     def scratch(self) -> Iterator[Path]:
         """A folder for one job. It is here, and not in /tmp, so that a redaction reaches what a crash left."""
         folder = self._scratch_root / os.urandom(8).hex()
-        folder.mkdir(parents=True)
+        try:
+            self._emptied.pop().rename(folder)
+        except (IndexError, OSError):
+            folder.mkdir(parents=True)
         try:
             yield folder
         finally:
-            _remove(folder)
+            # Removing a folder is slow, so it is kept for the next job, which gets it under a new name.
+            with suppress(OSError):
+                for name in os.listdir(folder):
+                    _remove(folder / name)
+                self._emptied.append(folder)
 
     @contextmanager
     def blank(self) -> Iterator["Cache"]:
@@ -163,10 +173,16 @@ def _build() -> int:
     return files.stamp(Path(__file__).stat())
 
 
-def _remove(path: Path) -> None:
-    import shutil
+def _remove_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
 
-    if path.is_dir():
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        import shutil
+
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)

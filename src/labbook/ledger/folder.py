@@ -98,13 +98,15 @@ class Ledger:
                         raise damage(problems)
 
     def catch_up(self) -> None:
-        """`refresh` for a writer that holds the lock: free if no record came or went since its last append."""
+        """`refresh` for a writer that holds the lock: free if no record came or went since it last looked."""
         if self._folder_mark != self._records_folder.stat().st_mtime_ns:
             self.refresh(objects=False)
 
     def problems(self, *, objects: bool) -> list[Problem]:
         self._folder_mark = None
         self.history = History(self.root)
+        listed = self._records_folder.stat()
+        mark = None if files.settled_stamp(listed) == files.UNSETTLED else listed.st_mtime_ns
         hashed, settled = self.objects.bytes_hashed, len(self.objects.checked)
         problems = self._check_records()
         if problems:
@@ -118,6 +120,7 @@ class Ledger:
             problems = problems or _rival_redactions(self.chain)
         self._unsaved += len(self.objects.checked) - settled + (self.objects.bytes_hashed - hashed) // 20_000
         if not problems:
+            self._folder_mark = mark
             self._save_index()
         return list({problem.path: problem for problem in reversed(problems)}.values())[::-1]
 
@@ -152,12 +155,11 @@ class Ledger:
                     self.write(self.objects.folder / name, content)
             files.sync_folder(self.objects.folder)
             self.write(path, payload + signature)
+            files.sync_folder(self._records_folder)
         except BaseException:
-            if not path.exists():
-                for unnamed in added:
-                    unnamed.unlink(missing_ok=True)
+            for unacknowledged in (path, *added):
+                unacknowledged.unlink(missing_ok=True)
             raise
-        files.sync_folder(self._records_folder)
         self._take_in(record_id, record, label)
         return record_id
 

@@ -80,7 +80,10 @@ class History:
         founding = self.founding(both)
         if founding and founding in former and any(not record.parents for record in found.values()):
             cause = f"commit {commits[founding]} began a notebook here, and another has taken its place"
-            repair = "Move the present ledger/ to a folder of its own, then run `labbook verify --restore`."
+            repair = (
+                f"Move the present ledger/ elsewhere, then run `git checkout {commits[founding]} -- ledger` "
+                "and `labbook verify --restore`."
+            )
             return [Problem("replaced", record_path(founding), cause, repair)]
         void: set[str] = set()
         if founding:
