@@ -80,7 +80,7 @@ def _percentile(measure: Measure, groups: Sequence[int]) -> Estimates:
         for rank in stats.percentile_ranks(sample, spare=True, **call.settings)
     ]
     listed = estimate_type.rows_from_json(wanted, "STRUCT(id BIGINT, rank BIGINT, scale DOUBLE)")
-    values = measure.ranked_values(listed, weighs_units)
+    values = measure.ranked_values(listed, weighs_units, sum(each.n for each in samples.values()))
     return Estimates(
         [
             stats.percentile(sample, values=values.get(group, {}), **call.settings)

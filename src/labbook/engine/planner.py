@@ -5,8 +5,20 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from labbook.engine import arithmetic, functions, joins, lineage, names, permissions, scope, syntax, unions
+from labbook.engine import (
+    arithmetic,
+    fan_out,
+    functions,
+    joins,
+    lineage,
+    names,
+    permissions,
+    scope,
+    syntax,
+    unions,
+)
 from labbook.engine.context import Context, Named, Run
+from labbook.engine.grouping import Grouping, aggregates_in
 from labbook.engine.lineage import Check, Lineage, Relation
 from labbook.engine.request import Mode
 from labbook.engine.selection import Selection
@@ -152,7 +164,12 @@ class Planner:
         # Its columns depend on the query around it, so it runs as it was written.
         if has_estimators:
             raise RefusedError(_CORRELATED)
-        checks = (*source.checks, *joins.of_joins(self.session, source, None, self.allowed))
+        aggregates = [source.qualified(each) for each in aggregates_in(clauses)]
+        checks = (
+            *source.checks,
+            *joins.checks(self.session, source, None, self.allowed),
+            *fan_out.checks(Grouping(self.session, source, None, []), aggregates, self.allowed),
+        )
         return lineage.untraced(planned | {"from_table": source.plain}, None, source.origins, checks)
 
     def _planned(self, select: Select) -> Relation:

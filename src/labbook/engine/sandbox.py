@@ -1,5 +1,6 @@
 """The databases that users' queries run in. They hold nothing, so one of each kind serves a whole process."""
 
+import glob
 import os
 from collections.abc import Collection
 from functools import lru_cache
@@ -13,7 +14,9 @@ _latest: dict[int, Connection] = {}
 
 def database(mode: Mode, folders: Collection[str]) -> Connection:
     """Work on a cursor of it, which has temporary tables of its own."""
-    allowed = () if mode is Mode.AD_HOC else tuple(sorted(map(str, folders)))
+    # A path is checked both as the pattern that names it and as it is.
+    spellings = {spelling for folder in map(str, folders) for spelling in (folder, glob.escape(folder))}
+    allowed = () if mode is Mode.AD_HOC else tuple(sorted(spellings))
     return _database(os.getpid(), mode, allowed)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labbook.engine import functions, grouping, joins, limits, lineage, syntax
+from labbook.engine import fan_out, functions, grouping, joins, limits, lineage, syntax
 from labbook.engine.estimation import Estimation
 from labbook.engine.grouping import Grouping
 from labbook.engine.lineage import Lineage, Relation
@@ -50,7 +50,7 @@ class Select:
     def relation(self, leaderboard: Leaderboard | None) -> Relation:
         checks = (
             *self.scope.checks,
-            *joins.of_joins(self.session, self.scope, self.grouping.where, self.allowed),
+            *joins.checks(self.session, self.scope, self.grouping.where, self.allowed),
         )
         windows = list(syntax.expressions(self._outputs, "WINDOW"))
         for window in windows if not self.is_grouped else ():
@@ -58,11 +58,9 @@ class Select:
                 window = self.selection.expanded(window)
                 partitions = self._grouped_by(window.get("partitions", []))
                 checks += tuple(
-                    joins.of_aggregates(
-                        partitions, [window | {"filter": window.get("filter_expr")}], self.allowed
-                    )
+                    fan_out.checks(partitions, [window | {"filter": window.get("filter_expr")}], self.allowed)
                 )
-        checks += tuple(joins.of_aggregates(self.grouping, self.aggregates, self.allowed))
+        checks += tuple(fan_out.checks(self.grouping, self.aggregates, self.allowed))
 
         if self.has_estimators:
             query = Estimation(self.selection, self.grouping, leaderboard).query(self.node)
@@ -90,7 +88,7 @@ class Select:
             or len(self.scope.origins) > limits.MAX_TRACED_TABLES
         ):
             # COLUMNS() would pick up the hidden columns, so the rows cannot be followed: check them here.
-            whole = joins.of_aggregates(self._grouped_by([]), [syntax.fill("count(*)")], self.allowed)
+            whole = fan_out.checks(self._grouped_by([]), [syntax.fill("count(*)")], self.allowed)
             return lineage.untraced(
                 query, columns, self.scope.origins, [*checks, *(() if self.is_outermost else whole)], False
             )
@@ -113,7 +111,7 @@ class Select:
         values = [syntax.identity(self.selection.expanded(value)) for value in self.values]
         if not self.grouping.positions.keys() <= set(values):
             return None
-        condition = syntax.any_of([joins.rows_taken(call) for call in self.aggregates])
+        condition = syntax.any_of([fan_out.rows_taken(call) for call in self.aggregates])
         return Summary(self.grouping, tuple(map(values.index, self.grouping.positions)), condition)
 
     def _grouped_by(self, keys: list[Node]) -> Grouping:

@@ -6,7 +6,18 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from labbook.engine import functions, joins, lineage, names, permissions, pivots, scope, syntax, tables
+from labbook.engine import (
+    fan_out,
+    functions,
+    joins,
+    lineage,
+    names,
+    permissions,
+    pivots,
+    scope,
+    syntax,
+    tables,
+)
 from labbook.engine.context import Context, Named, Run
 from labbook.engine.grouping import Grouping, aggregates_in
 from labbook.engine.lineage import Check, Lineage, Relation
@@ -38,7 +49,7 @@ class Sources:
         self.queries, self.context = queries, context
         self.run, self.session = queries.run, queries.run.session
 
-    def scope(self, ref: Node, before: Node | None = None) -> Scope:
+    def scope(self, ref: Node, before: Scope | None = None) -> Scope:
         """`before` are the sources to its left, which it may refer to."""
         match ref["type"]:
             case "EMPTY":
@@ -48,10 +59,7 @@ class Sources:
             case "JOIN":
                 return self._join(ref, before)
             case "SUBQUERY":
-                context = replace(self.context, is_nested=self.context.is_nested or bool(before))
-                relation = self.queries.query(ref["subquery"]["node"], context)
-                planned = {"subquery": {"node": relation.query}, "alias": self._alias(ref)}
-                return scope.of_relation(relation, ref | planned)
+                return self._subquery(ref, before)
             case "TABLE_FUNCTION" | "EXPRESSION_LIST":
                 return self._generated(ref, before)
             case "PIVOT":
@@ -63,9 +71,22 @@ class Sources:
     def _alias(self, ref: Node) -> str:
         return ref.get("alias") or self.session.new_name("subquery")
 
-    def _join(self, ref: Node, before: Node | None) -> Scope:
+    def _subquery(self, ref: Node, before: Scope | None) -> Scope:
+        context = replace(self.context, is_nested=self.context.is_nested or bool(before))
+        relation = self.queries.query(ref["subquery"]["node"], context)
+        ref = ref | {"subquery": {"node": relation.query}, "alias": self._alias(ref)}
+        if before and not any(origin.tables for origin in relation.origins):
+            try:
+                self.session.columns(relation.query)
+            except UnboundError:
+                return self._lateral(ref, before, relation.checks)
+        return scope.of_relation(relation, ref)
+
+    def _join(self, ref: Node, before: Scope | None) -> Scope:
         left = self.scope(ref["left"], before)
-        right = self.scope(ref["right"], syntax.cross_join(before, left.plain) if before else left.plain)
+        right = self.scope(
+            ref["right"], scope.of_join(syntax.cross_join({}, {}), before, left) if before else left
+        )
         needs_bare_comparison = ref.get("ref_type") == "ASOF"
         own, checks = self.queries.clauses(
             syntax.without(ref, "left", "right"), self.context, not needs_bare_comparison
@@ -121,21 +142,29 @@ class Sources:
         )
         return scope.of_relation(relation, syntax.subquery(query, self._alias(ref)))
 
-    def _generated(self, ref: Node, before: Node | None) -> Scope:
+    def _generated(self, ref: Node, before: Scope | None) -> Scope:
         name = syntax.function_name(ref.get("function", {}))
         ref, checks = self.queries.clauses({"alias": name} | ref, self.context)
         if name in ("range", "generate_series", "unnest") and name in self.queries.mentioned:
             ref = {
                 "column_name_alias": [name]
             } | ref  # the column answers to this name as well as to the alias
-        if not (before and any(syntax.expressions(ref, "COLUMN_REF"))):
-            return self._opaque(ref, checks=checks, is_summary=name not in permissions.FILE_READERS)
-        # It unnests the rows to its left.
-        alias = ref["alias"]
-        found = self._columns(
-            syntax.select([syntax.STAR | {"relation_name": alias}], syntax.cross_join(before, ref))
+        if before and any(syntax.expressions(ref, "COLUMN_REF")):
+            return self._lateral(ref, before, checks)
+        return self._opaque(ref, checks=checks, is_summary=name not in permissions.FILE_READERS)
+
+    def _lateral(self, ref: Node, before: Scope, checks: tuple[Check, ...]) -> Scope:
+        """A source that is computed from each row to its left."""
+        alias, nodes = ref["alias"], list(syntax.parts(ref))
+        own = [syntax.STAR | {"relation_name": alias}]
+        found = self._columns(syntax.select(own, syntax.cross_join(before.plain, ref)))
+        unnests = any(
+            syntax.function_name(node) in functions.UNNESTS | permissions.GENERATORS for node in nodes
         )
-        columns = dict.fromkeys(found or (), Lineage(is_unnested=True))
+        used = before.lineage([node for node in nodes if node.get("class") == "COLUMN_REF"])
+        columns = dict.fromkeys(
+            found or (), Lineage(is_unnested=True) if unnests else replace(used, only_outcome=False)
+        )
         return replace(
             scope.of_columns(alias, columns, ref, ref), is_complete=found is not None, checks=checks
         )
@@ -155,10 +184,8 @@ class Sources:
             keys += [field.value for field in source.fields if field.value not in measured]
         checks += (
             *source.checks,
-            *joins.of_joins(self.session, source, None, self.queries.allowed),
-            *joins.of_aggregates(
-                Grouping(self.session, source, None, keys), aggregates, self.queries.allowed
-            ),
+            *joins.checks(self.session, source, None, self.queries.allowed),
+            *fan_out.checks(Grouping(self.session, source, None, keys), aggregates, self.queries.allowed),
         )
         listed = [self._with_values(pivot, source) for pivot in own["pivots"]]
         return self._opaque(own | {"source": source.plain, "pivots": listed}, source, checks)

@@ -15,6 +15,9 @@ from labbook.errors import RefusedError
 from labbook.stats import Pairs, Sample, Units
 
 NO_ROWS = Sample(n=0, binary=True)
+MANY_VALUES = 200_000
+# It rises with x, by one for about each 0.2%.
+_BAND = "sign(x) * floor(512 * (750 + ln(least(greatest(abs(x), 1e-320), 1e308))))::INTEGER"
 _SAMPLE_COLUMNS = "size, total, squares, cubes, is_binary, missing, invalid, is_exhaustive"
 
 
@@ -163,14 +166,26 @@ class Measure:
             f"JOIN {self.groups} AS g ON {self.grouping.same_group('sums', 'g')}"
         )
 
-    def ranked_values(self, wanted: str, weighs_units: bool) -> Mapping[int, Mapping[int, float]]:
-        """`wanted` selects id, rank, and the scale that turns a running weight into a rank."""
-        counts = self.by_group(self._valid, "count(*) AS size", ["x", "unit"] if weighs_units else ["x"])
-        weight = "size / sum(size) OVER (PARTITION BY id, unit)" if weighs_units else "size"
+    def ranked_values(self, wanted: str, weighs_units: bool, n: int) -> Mapping[int, Mapping[int, float]]:
+        """`wanted` selects id, rank, and the scale that turns a running weight into a rank.
+
+        Sorting many values is slow, so a first pass finds the narrow bands that hold those ranks.
+        """
+
+        def ranked(band: str, x: str) -> list[tuple[Any, ...]]:
+            banded = f"SELECT *, {band} AS band FROM ({self._valid}) WHERE x IS NOT NULL"
+            rows = f"SELECT * REPLACE ({x} AS x) FROM ({banded})"
+            counts = self.by_group(rows, "count(*) AS size", ["band", "x", *["unit"] * weighs_units])
+            weight = "size / sum(size) OVER (PARTITION BY id, unit)" if weighs_units else "size"
+            return self.session.rows(_sql("ranked_values", counts=counts, weight=weight, wanted=wanted))
+
+        if n < MANY_VALUES:
+            found = ranked("0", "x")
+        else:
+            bands = sorted({band for _, _, band, _ in ranked(_BAND, "0")})
+            found = ranked(_BAND, f"if(band IN (SELECT unnest({literal(bands)})), x, 0)")
         values: dict[int, dict[int, float]] = {}
-        for group, rank, value in self.session.rows(
-            _sql("ranked_values", counts=counts, weight=weight, wanted=wanted)
-        ):
+        for group, rank, _, value in found:
             values.setdefault(group, {})[rank] = value
         return values
 

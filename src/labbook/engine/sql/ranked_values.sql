@@ -1,10 +1,8 @@
--- The value at each wanted rank: the smallest whose running weight reaches it.
-WITH weighted AS (SELECT id, x, {weight} AS weight FROM ({counts}) WHERE x IS NOT NULL),
-running AS (
-    SELECT id, x, sum(weight) OVER (PARTITION BY id ORDER BY x ROWS UNBOUNDED PRECEDING) AS reached FROM weighted
+-- The band and the value at each wanted rank: the smallest whose running weight reaches it.
+WITH running AS (
+    SELECT id, band, x, sum(weight) OVER (PARTITION BY id ORDER BY band, x ROWS UNBOUNDED PRECEDING) AS reached
+    FROM (SELECT id, band, x, {weight} AS weight FROM ({counts}))
 ),
-wanted AS ({wanted})
-SELECT id, rank, min(x)
-FROM running JOIN wanted USING (id)
-WHERE reached * scale >= rank - 0.5 - 1e-7
-GROUP BY id, rank
+wanted AS (SELECT id, rank, (rank - 0.5 - 1e-7) / scale AS target FROM ({wanted}))
+SELECT wanted.id, rank, band, x
+FROM wanted ASOF JOIN running ON wanted.id = running.id AND target <= reached

@@ -1,0 +1,54 @@
+import pytest
+
+from labbook import LabbookError
+
+
+def ranks(book, sql, rank=True):
+    book.record_finding("board", title="Board", sql=sql, rank=rank)
+    return [str(each) for each in book.finding("board").result.ranks]
+
+
+@pytest.fixture
+def scored(book):
+    """Tasks differ far more than models do, so only a paired test tells b from a. c is b with noise."""
+    gaps = {
+        "a": lambda task: task % 3 / 10,
+        "b": lambda task: 1,
+        "c": lambda task: 1 + (-1) ** task / 5 + 0.01,
+    }
+    rows = [
+        {"model": m, "task": task, "x": 10 * task + gap(task)}
+        for m, gap in gaps.items()
+        for task in range(20)
+    ]
+    book.record(rows, "t", unit="task")
+    return book
+
+
+def test_rows_that_share_units_are_compared_in_pairs(scored):
+    assert ranks(scored, "SELECT model, average(x) FROM t GROUP BY ALL") == ["3", "1-2", "1-2"]
+    assert ranks(scored, "SELECT model, average(x, cluster := NULL) FROM t GROUP BY ALL") == ["1-3"] * 3
+
+
+def test_a_ranking_follows_its_rows_through_outer_queries(scored):
+    sql = "FROM (SELECT model, average(x) AS cost FROM t GROUP BY ALL) WHERE model < 'c' ORDER BY model DESC"
+    assert ranks(scored, sql, {"column": "cost", "higher_is_better": False}) == ["2", "1"]
+
+
+@pytest.mark.parametrize("call", ["rate(passed)", "pass_all(passed, 2, task)"])
+def test_rates_are_ranked_and_a_row_without_an_estimate_is_not(book, call):
+    rows = [
+        {"model": model, "task": i // 2, "trial": i % 2, "passed": i < k, "lost": model == "c"}
+        for model, k in (("a", 10), ("b", 70), ("c", 80))
+        for i in range(80)
+    ]
+    book.record(rows, "t", outcome="passed", invalid_when="lost")
+    assert ranks(book, f"SELECT model, {call} FROM t GROUP BY ALL") == ["2", "1", "None"]
+
+
+@pytest.mark.parametrize(
+    "columns", ["avg(x)", "percentile(x, 0.5)", "times(average(x), 2)", "average(x), average(-x)"]
+)
+def test_what_cannot_be_ranked_is_refused(scored, columns):
+    with pytest.raises(LabbookError, match="rank"):
+        ranks(scored, f"SELECT model, {columns} FROM t GROUP BY ALL")
