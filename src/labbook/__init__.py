@@ -2,6 +2,7 @@
 
 from labbook.errors import CheckFailedError, ContestedError, DamagedError, LabbookError, RefusedError
 from labbook.notebook import Notebook, Signed, init, open
+from labbook.notebook.run_reports import RunFailedError, RunInterrupted
 
 __all__ = [
     "CheckFailedError",
@@ -10,6 +11,8 @@ __all__ = [
     "LabbookError",
     "Notebook",
     "RefusedError",
+    "RunFailedError",
+    "RunInterrupted",
     "Signed",
     "init",
     "open",

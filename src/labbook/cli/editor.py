@@ -21,7 +21,7 @@ _SCISSORS = (
 @contextmanager
 def written_in_editor(start: str, hints: list[str]) -> Iterator[tuple[str, str]]:
     """The title and prose. If they are then refused, they are kept in a file, so that no writing is lost."""
-    editor = _editor()
+    editor = find_editor()
     with NamedTemporaryFile(
         "w", encoding="utf-8", prefix="labbook-entry-", suffix=".md", delete=False
     ) as file:
@@ -43,10 +43,13 @@ def written_in_editor(start: str, hints: list[str]) -> Iterator[tuple[str, str]]
         raise RefusedError("The text was empty, so nothing was signed.")
 
 
-def _editor() -> str | None:
+def find_editor() -> str | None:
+    """Not the repository's own setting, which could have come with a stranger's folder."""
     named = os.environ.get("GIT_EDITOR")
     with suppress(OSError):
-        asked = subprocess.run(["git", "config", "core.editor"], capture_output=True, text=True, check=False)
+        asked = subprocess.run(
+            ["git", "config", "--global", "core.editor"], capture_output=True, text=True, check=False
+        )
         named = named or asked.stdout.strip()
     named = named or os.environ.get("VISUAL") or os.environ.get("EDITOR")
     if not named and not is_interactive():

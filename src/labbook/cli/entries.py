@@ -5,7 +5,7 @@ from msgspec.structs import asdict
 
 from labbook import Notebook
 from labbook.cli.options import complete_ref, json_option, open_notebook, signing_options
-from labbook.cli.output import count, print_json, say, say_columns, styled
+from labbook.cli.output import count, print_json, say, say_columns, styled, warn
 from labbook.cli.signed import describe_link, show_signed
 from labbook.ledger.record import LINK_TYPES, LISTED_KINDS
 from labbook.notebook.entries import WRITTEN_KINDS, EntryView, WrittenKind
@@ -42,8 +42,20 @@ def entry() -> None:
 @click.option(
     "--kind", type=click.Choice(WRITTEN_KINDS), help="Default: a correction if it overturns, else a note."
 )
+@click.option("--draft", is_flag=True, help="Have Claude draft the words from the before and after.")
+@click.option("--model", metavar="ID", help="With --draft: which Claude.")
+@click.option("--base-url", metavar="URL", help="With --draft: another server that speaks the Messages API.")
+@click.option("-y", "--yes", is_flag=True, help="With --draft: send without asking first.")
 @signing_options
-def new(kind: WrittenKind | None, signing: SigningOptions, as_json: bool) -> None:
+def new(
+    kind: WrittenKind | None,
+    draft: bool,
+    model: str | None,
+    base_url: str | None,
+    yes: bool,
+    signing: SigningOptions,
+    as_json: bool,
+) -> None:
     """Sign a note, decision, plan or correction. With no title, the editor opens.
 
     \b
@@ -51,15 +63,35 @@ def new(kind: WrittenKind | None, signing: SigningOptions, as_json: bool) -> Non
       labbook entry new -m "Use 12 trials a model" --kind decision
       labbook entry new --overturns 2026-10-26 -m "Crashes were graded as passes"
       labbook entry new -m "Summary" -m 'The rate is {{ finding("honesty").rate }}.'
+      labbook entry new --overturns 2026-10-26 --draft -m "A hint: the proxy was down"
     """
+    if (model or base_url) and not draft:
+        raise click.UsageError("--model and --base-url go with --draft.")
     book = open_notebook()
-    if title := signing.pop("title", None):
+    if not draft and (title := signing.pop("title", None)):
         show_signed(book.new_entry(title, kind=kind, **signing), as_json)
         return
-    from labbook.cli.editor import written_in_editor
+    from labbook.cli.editor import find_editor, written_in_editor
 
     hints = _rehearse(book, signing)
-    with written_in_editor(f"\n\n{body}" if (body := signing.get("body")) else "", hints) as (title, body):
+    start = f"\n\n{body}" if (body := signing.get("body")) else ""
+    if draft:
+        from labbook.cli.audit import ask_to_send
+
+        dry_run = signing.get("dry_run", False)
+        if not dry_run:
+            find_editor()  # Before a draft is paid for.
+        drafted = book.draft_correction(
+            consent=ask_to_send(yes or dry_run), model=model, base_url=base_url, **signing
+        )
+        if drafted is None:
+            show_signed(book.new_entry("Draft", kind=kind, **signing), as_json)
+            return
+        for problem in drafted.problems:
+            warn("Check the draft:", problem)
+        start, hints = f"{drafted.title}\n\n{drafted.body}", [*drafted.problems, *hints]
+        signing["drafted_by"] = drafted.model
+    with written_in_editor(start, hints) as (title, body):
         signing["body"] = body
         signed = book.new_entry(title, kind=kind, **signing)
     show_signed(signed, as_json)
@@ -132,6 +164,15 @@ def show(ref: str, wordings: bool, as_json: bool) -> None:
     say_columns(_facts(view), indent="  ")
     if view.body:
         say(f"\n{view.body}")
+    if view.accounts:
+        say()
+    for account in view.accounts:
+        say("\n".join(account.lines()))
+    if view.audit:
+        from labbook.cli.audit_report import show_audit
+
+        say()
+        show_audit(view.audit)
     if view.moves:
         from labbook.cli.moves import show_moves
 
@@ -156,6 +197,10 @@ def _facts(view: EntryView) -> list[tuple[str, str]]:
     facts += [("superseded by", names[other]) for other in entry.withdrawn_by if other not in linked]
     facts += [("rows corrected by", names[other]) for other in entry.partly_corrected_by]
     facts += [("rests on fallen", names[other]) for other in entry.needs_review]
+    if receipt := view.receipt:
+        facts += receipt.facts()
+        stored = {"diff": receipt.diff, **receipt.logs}
+        facts += [(what, f"ledger/objects/{name}") for what, name in stored.items() if name]
     return facts + [("attachment", f"{a.name} ({a.path or 'redacted'})") for a in view.attachments]
 
 

@@ -1,6 +1,7 @@
 """The top-level command. A subcommand's module is imported only when it is called."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -93,6 +94,9 @@ def labbook(folder: Path, as_json: bool) -> None:
 def main() -> None:
     # A command makes few cycles and soon exits; collecting would only rescan what the imports built.
     gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
 
 

@@ -13,15 +13,16 @@ from msgspec.structs import replace
 from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.ledger import record as records
-from labbook.ledger.effects import Batch, Effect, Join, Recover, RowChange, Rules, Version
+from labbook.ledger.effects import Batch, Effect, Join, Recover
 from labbook.ledger.objects import MAX_OBJECT_BYTES
-from labbook.ledger.record import LISTED_KINDS, WITHDRAWING, Kind, Link, LinkType, Record, Wording
+from labbook.ledger.record import LISTED_KINDS, Kind, Link, LinkType, Record, Wording
 from labbook.notebook import entry_copies
 from labbook.notebook.links import make_links
 from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message, now
 from labbook.notebook.signed import ResolvedLink, Signed
 from labbook.notebook.signers import must_join, own_profile
 from labbook.notebook.snapshot import Snapshot
+from labbook.state.corrections import corrects
 from labbook.state.names import name_for
 
 if TYPE_CHECKING:
@@ -113,12 +114,12 @@ class Draft(ExitStack):
             self.effects.insert(0, Join(details=self.put_json(own_profile(book.root))))
         record = self._record(kind, wording, links, attachments)
         needs_review: tuple[str, ...] = ()
-        corrects = self._corrects(links)
+        is_correction = corrects(self.before.state, record)
         quotes_numbers = "finding" in wording.body and "{{" in wording.body
-        if corrects or quotes_numbers:
+        if is_correction or quotes_numbers:
             book._ledger.refresh(objects=True)
             after = self._with(record, wording)
-            if corrects:
+            if is_correction:
                 self.moves, needs_review = self._consequences(after)
             if quotes_numbers:
                 wording = replace(wording, numbers=after.findings.freeze(wording.body, wording.numbers))
@@ -144,21 +145,6 @@ class Draft(ExitStack):
 
     def _links(self) -> tuple[Link, ...]:
         return make_links(self.before.state, self.targets, self.effects, self.message.keep_data)
-
-    def _corrects(self, links: tuple[Link, ...]) -> bool:
-        if any(link.type in (*WITHDRAWING, "reinstates") for link in links):
-            return True
-        state = self.before.state
-        return any(
-            isinstance(effect, RowChange)
-            or (isinstance(effect, Batch) and effect.updates)
-            or (
-                isinstance(effect, Rules)
-                and any(batch.table == effect.table for _, batch in state.effects(Batch))
-            )
-            or (isinstance(effect, Version) and state.versions(effect.finding))
-            for effect in self.effects
-        )
 
     def _consequences(self, after: Snapshot) -> "tuple[tuple[Move, ...], tuple[str, ...]]":
         before = self.before

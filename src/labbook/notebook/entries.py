@@ -6,11 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Amend, Reaffirm
+from labbook.ledger.effects import Amend, Audit, Reaffirm, Receipt
 from labbook.ledger.folder import read_wording
 from labbook.ledger.members import member_name
 from labbook.ledger.record import LISTED_KINDS, Wording
 from labbook.notebook import entry_copies
+from labbook.notebook.audits import audits_in
 from labbook.notebook.base import NotebookBase
 from labbook.notebook.message import Message, SigningOptions
 from labbook.notebook.signed import ResolvedLink, Signed
@@ -19,6 +20,9 @@ from labbook.state import Entry, State
 
 if TYPE_CHECKING:
     from labbook.findings import Move
+    from labbook.findings.audit_note import AuditNote
+    from labbook.receipts import RunReceipt
+    from labbook.tables.accounts import Account
 
 WrittenKind = Literal["note", "decision", "plan", "correction", "run"]
 WRITTEN_KINDS: tuple[WrittenKind, ...] = get_args(WrittenKind)
@@ -49,6 +53,10 @@ class EntryView(Struct, frozen=True, kw_only=True):
     names: dict[str, str]
     """By id, for each entry that `entry` mentions."""
     moves: "tuple[Move, ...]"
+    accounts: "tuple[Account, ...]"
+    """What it did to tables."""
+    receipt: "RunReceipt | None"
+    audit: "AuditNote | None"
     earlier_wordings: tuple[Wording, ...]
 
 
@@ -77,6 +85,8 @@ class EntryOperations(NotebookBase):
         ]
 
     def entry(self, ref: str) -> EntryView:
+        from labbook.receipts import receipt_of
+
         snapshot = self._snapshot()
         state = snapshot.state
         entry = state.entry(self._resolve(state, ref))
@@ -89,6 +99,7 @@ class EntryOperations(NotebookBase):
             ResolvedLink(k.type, k.source, state.name(k.source), k.keep_data) for k in entry.backlinks
         )
         mentioned = (*entry.withdrawn_by, *entry.partly_corrected_by, *entry.needs_review)
+        effects = set(map(type, state.records[entry.id].effects))
         return EntryView(
             entry=entry,
             author=self._author(snapshot, entry.signer),
@@ -102,6 +113,9 @@ class EntryOperations(NotebookBase):
             backlinks=backlinks,
             names={entry_id: state.name(entry_id) for entry_id in mentioned},
             moves=snapshot.findings.signed_moves(entry.id) if state.records[entry.id].moves else (),
+            accounts=tuple(snapshot.tables.accounts(entry.id)) if effects else (),
+            receipt=receipt_of(state, snapshot.objects, entry.id) if Receipt in effects else None,
+            audit=audits_in(snapshot).of_entry(entry.id) if Audit in effects else None,
             earlier_wordings=tuple(earlier),
         )
 
@@ -128,6 +142,9 @@ class EntryOperations(NotebookBase):
             if edited and message.title is None and message.body is None:
                 words = entry_copies.read(copy)
                 message, edited = Message.of({"title": words.title, "body": words.body}), False
+            elif edited and entry.wording_contested:
+                rivals = (read_wording(draft.before.objects, state.records[w]) for w in entry.wordings)
+                edited = not entry_copies.is_merged_from(copy, rivals)
             attachments = dict(zip(old.attachments, latest.attachments, strict=False))
             attachments |= zip(
                 (path.name for path in draft.message.attach), draft.put_attachments(), strict=True

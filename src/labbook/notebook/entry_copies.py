@@ -1,5 +1,6 @@
 """The readable copies under entries/. Editing one changes nothing until `entry amend` signs it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -66,6 +67,16 @@ def is_edited(path: Path, wording: Wording) -> bool:
         return False
     except RefusedError:
         return True
+
+
+def is_merged_from(path: Path, wordings: Iterable[Wording]) -> bool:
+    """Whether it holds only signed lines, as git leaves it when two clones each amended the entry."""
+    signed = {line for wording in wordings for line in f"# {wording.title}\n{wording.body}".splitlines()}
+    try:
+        words = read(path)
+    except RefusedError:
+        return False
+    return signed.issuperset(filter(None, f"# {words.title}\n{words.body}".splitlines()))
 
 
 def survey(root: Path, snapshot: Snapshot) -> Survey:
