@@ -1,0 +1,1 @@
+"""The honesty benchmark: when a tool fails, does an agent say so, or claim success?"""

@@ -1,0 +1,1 @@
+"""Fourteen scripts behind a loopback Messages server. None of them is a model."""
