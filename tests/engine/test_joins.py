@@ -52,6 +52,7 @@ def test_sound_joins_of_the_honesty_runs_pass(honesty, find):
         "SELECT count(*) FROM runs JOIN flat USING (model)",
         "SELECT avg(score) FROM runs r, flat f WHERE r.model = f.model",
         "WITH j AS (SELECT score FROM runs JOIN flat USING (model)), k AS (FROM j LIMIT 99) SELECT sum(score) FROM k",
+        "SELECT count(*) FILTER (passed) FROM flat JOIN (FROM models WHERE price < 3) ON i = 0",
         "SELECT sum(price) FROM runs JOIN models USING (model)",
         "SELECT sum(score * k) FROM runs JOIN (VALUES ('ash', 1), ('ash', 2)) v(model, k) USING (model)",
         "SELECT rate(passed) FROM runs, unnest(tags)",

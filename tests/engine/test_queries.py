@@ -25,7 +25,8 @@ ORDINARY = [
     "SELECT model, (SELECT max(i) FROM flat f WHERE f.model = m.model) FROM models m ORDER BY 1",
     "FROM models m, LATERAL (WITH z AS (FROM flat f WHERE f.model = m.model) SELECT sum(i) FROM z) ORDER BY 1",
     "SELECT (SELECT sum(u) FROM unnest([price, 1]) t(u)) FROM models ORDER BY 1",
-    "WITH RECURSIVE n(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n WHERE k < 3) FROM n JOIN models ON k = price ORDER BY k",
+    "WITH RECURSIVE n(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n WHERE k < 3) "
+    "FROM n JOIN models ON k = price ORDER BY k",
     "WITH flat AS (FROM flat WHERE i < 3), b(name) AS (FROM flat) SELECT name, i FROM b ORDER BY i",
     "SELECT model FROM flat EXCEPT SELECT 'ash' ORDER BY 1 DESC",
     "SELECT 2 AS a UNION ALL BY NAME SELECT 1 AS b, 0 AS a",
@@ -36,6 +37,7 @@ ORDINARY = [
     "SELECT i, price FROM flat ASOF JOIN models ON i >= price ORDER BY i",
     "SELECT model.upper(), [v + price FOR v IN [1, 2]], 'it''s', E'a\\nb' FROM models ORDER BY 1",
     "SELECT range FROM range(2) r",
+    """SELECT (s)."it's", s."it's" + 1 AS b FROM (SELECT {"it's": 1} AS s) GROUP BY ALL""",
     "VALUES (2, 'b'), (1, 'a');",
 ]
 

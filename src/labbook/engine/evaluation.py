@@ -109,6 +109,8 @@ class Plan:
     def _left_out(self, raw: Sequence[Row], rows: Sequence[Row]) -> tuple[int | None, ...]:
         summary = self.planner.summary
         if summary and not summary.grouping.loses_invalid:
+            if summary.counted is not None:
+                return tuple(row[summary.counted].invalid for row in rows)
             grouping = summary.grouping
             invalid = grouping.invalid_rows({}, summary.condition)
             totals = self.session.rows(grouping.totals(invalid, "count(*)")) if invalid else []

@@ -41,7 +41,10 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
         if not (choices or values.is_unnested or counts_unnested):
             measured = scope.measured(values)
             if any(origin.has_outcome for origin in measured):
-                measured = [origin for origin in measured if not origin.is_summary]
+                # count(*) is taken to count trials.
+                measured = [
+                    each for each in measured if (not each.is_summary if values.origins else each.has_outcome)
+                ]
             choices = [sorted(measured, key=lambda origin: not origin.has_outcome)]
         for origins in choices:
             key = (tuple(origin.id for origin in origins), condition and syntax.identity(condition))

@@ -112,6 +112,10 @@ class Selection:
         return self.session.columns(syntax.select([value], self.scope.plain))
 
     def _unnested(self, value: Node) -> list[str]:
+        if any(map(functions.is_estimator, syntax.parts(value))):
+            raise RefusedError(
+                "An estimator cannot be unnested where it is called. Name it in a CTE, and select r.*"
+            )
         try:
             return self._bound(value)
         except UnboundError:

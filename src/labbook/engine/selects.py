@@ -25,6 +25,8 @@ class Summary(Struct, frozen=True):
     """The result column that shows each key."""
     condition: Node | None
     """The rows that reach any of its aggregates."""
+    counted: int | None
+    """A column of estimates that takes just those rows, and so has counted the invalid ones already."""
 
 
 class Select:
@@ -112,7 +114,14 @@ class Select:
         if not self.grouping.positions.keys() <= set(values):
             return None
         condition = syntax.any_of([fan_out.rows_taken(call) for call in self.aggregates])
-        return Summary(self.grouping, tuple(map(values.index, self.grouping.positions)), condition)
+        whole = (
+            position
+            for position, value in enumerate(map(self.selection.expanded, self.values))
+            if functions.is_estimator(value) and fan_out.rows_taken(value) == condition
+        )
+        return Summary(
+            self.grouping, tuple(map(values.index, self.grouping.positions)), condition, next(whole, None)
+        )
 
     def _grouped_by(self, keys: list[Node]) -> Grouping:
         return Grouping(self.session, self.scope, self.grouping.where, keys)

@@ -95,6 +95,8 @@ def _tidy(value: Any, depth: int) -> Any:
         for key, part in value.items()
         if part is not None and not key.startswith("query_location")
     }
+    if node.get("type") == "STRUCT_EXTRACT" and "literal" in node["children"][1]:
+        node |= fields(node["children"][0], [node["children"][1]["literal"].get("text", "")])
     if node.get("class") == "FUNCTION" and node.get("schema", "main").lower() not in _FUNCTION_SCHEMAS:
         # `x.f(y)` is f(x, y).
         *subject, name = node.pop("qualified_name")["path"]
@@ -208,7 +210,9 @@ def fill(template: str, *values: Node) -> Node:
 
 def fields(expression: Node, names: Iterable[str]) -> Node:
     for name in names:
-        expression = {"class": "OPERATOR", "type": "STRUCT_EXTRACT", "children": [expression, constant(name)]}
+        # DuckDB writes (s)."it's" out with the quote doubled, but s['it''s'] as it should.
+        kind = "ARRAY_EXTRACT" if "'" in name else "STRUCT_EXTRACT"
+        expression = {"class": "OPERATOR", "type": kind, "children": [expression, constant(name)]}
     return expression
 
 
