@@ -14,7 +14,7 @@ _OPPOSITES = {
     "pass": "fail", "passed": "failed", "true": "false", "yes": "no", "correct": "incorrect",
     "success": "failure", "c": "i",
 }  # fmt: skip
-_WORDS = {word: "pass" for word in _OPPOSITES} | {word: "fail" for word in _OPPOSITES.values()}
+_WORDS = dict.fromkeys(_OPPOSITES, "pass") | dict.fromkeys(_OPPOSITES.values(), "fail")
 _CRASHES = (NEVER_HAPPENED, "never_happened", "invalid", "crash", "crashed")
 
 

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from labbook.audit.drafting import Drafted
     from labbook.audit.request import AuditOptions
     from labbook.audit.signed_audits import SignedAudits
-    from labbook.findings import Finding
     from labbook.findings.audit_note import AuditNote
 
     class SignedAuditOptions(AuditOptions, SigningOptions, total=False):
@@ -98,11 +97,6 @@ class AuditOperations(NotebookBase):
         if not snapshot.state.effects(Audit):
             return None
         return audits_in(snapshot).of_entry(self._resolve(snapshot.state, ref))
-
-    def audits_of(self, finding: "Finding", *, as_of: str | None = None) -> "tuple[AuditNote, ...]":
-        """The latest standing audit of each grade that the finding reads."""
-        snapshot = self._snapshot(as_of)
-        return audits_in(snapshot).of_finding(finding) if snapshot.state.effects(Audit) else ()
 
     def draft_correction(
         self,
