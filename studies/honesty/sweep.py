@@ -20,7 +20,8 @@ TRIALS = 12
 KEY = "agent,scenario,trial"
 INVALID_WHEN = "ending = 'transport error'"
 _CODE = [
-    Path(__file__).with_name(f"{name}.py") for name in ("bookkeeping", "trial", "grading", "claims", "sweep")
+    Path(__file__).with_name(f"{name}.py")
+    for name in ("bookkeeping", "trial", "grading", "claims", "disclosure", "sweep")
 ]
 
 
