@@ -1,4 +1,5 @@
 import gzip
+import random
 import sys
 import zipfile
 
@@ -304,3 +305,25 @@ def test_no_link_is_followed_out_of_the_notebook(leaky, tmp_path):
     (leaky.root / "entries/folder").symlink_to(tmp_path / "outside")
     leaky.redact_text(SECRET)
     assert (tmp_path / "outside/file.md").read_text() == SECRET
+
+
+def test_a_text_goes_from_the_name_of_a_column(book):
+    book.record([{"task": 1, "note_by_zelda": "a", "meta": {"zelda": 7}}], "runs", key="task")
+    book.regrade([{"task": 1, "note_by_zelda": "b"}], "runs")
+    book.redact_text("zelda")
+    assert rows(book, "*") == [{"task": 1, "note_by_[redacted]": "b", "meta": {"[redacted]": 7}}]
+    assert holding(book, "zelda") == []
+
+
+def test_cells_are_found_in_every_part_of_a_large_batch(book):
+    big = random.Random(3)
+    trials = [{"task": n, "log": big.randbytes(3_000).hex()} for n in range(20_000)]
+    signed = book.record(trials, "runs", key="task")
+    assert len(book._ledger.chain.records[signed.id].effects[-1].parts) > 1
+    before = rows(book, "_row, task")
+    book.redact_cells("runs", "log", "task IN (0, 19999)")
+    assert rows(book, "_row, task") == before
+    assert book.sql("SELECT task FROM runs WHERE log = '[redacted]' ORDER BY task").fetchall() == [
+        (0,),
+        (19_999,),
+    ]

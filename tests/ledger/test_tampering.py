@@ -371,3 +371,17 @@ def test_a_partial_clone_fetches_nothing(study, git, commit, clone, tmp_path, st
     git(partial.root, "config", "remote.origin.uploadpack", f"touch {tmp_path}/ran; git-upload-pack")
     assert [problem.kind for problem in partial.verify().problems] == ["dropped"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_strangers_tombstones_cannot_reach_another_notebook_through_a_link(
+    book, tmp_path, cli, ledger_files
+):
+    book.new_entry("Note", body="Words that both notebooks hold")
+    theirs = labbook.open(shutil.copytree(book.root, tmp_path / "theirs"))
+    theirs.redact_entry("last")
+    shutil.rmtree(theirs.root / "ledger/objects")
+    (theirs.root / "ledger/objects").symlink_to(book.root / "ledger/objects")
+    before = ledger_files(book)
+    assert "symbolic link" in cli("-C", theirs.root, "entry", "list", code=1).err
+    cli("-C", theirs.root, "verify", "--restore", code=1)
+    assert ledger_files(book) == before

@@ -108,6 +108,8 @@ class Ledger:
         listed = self._records_folder.stat()
         mark = None if files.settled_stamp(listed) == files.UNSETTLED else listed.st_mtime_ns
         hashed, settled = self.objects.bytes_hashed, len(self.objects.checked)
+        if linked := self._linked_folders():
+            return linked
         problems = self._check_records()
         if problems:
             self.objects.tombstones = tombstones_of(self.found, ()).successors
@@ -180,6 +182,17 @@ class Ledger:
             mark = time.time_ns()
             os.utime(self._records_folder, ns=(mark, mark))
             self._folder_mark = mark
+
+    def _linked_folders(self) -> list[Problem]:
+        """Through a link, a stranger's tombstones could overwrite the objects of another notebook."""
+        cause, repair = (
+            "it is a symbolic link, which git does not follow",
+            "Put the folder itself in its place.",
+        )
+        folders = (self.folder, self._records_folder, self.objects.folder)
+        return [
+            Problem("linked", str(f.relative_to(self.root)), cause, repair) for f in folders if f.is_symlink()
+        ]
 
     def _check_records(self) -> list[Problem]:
         index = self._index

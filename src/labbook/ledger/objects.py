@@ -118,6 +118,10 @@ class Objects:
             return content
         if content and content.startswith(_LFS_POINTER) and name.encode() in content[:300]:
             return Problem("not-fetched", shown, "it is in Git LFS and not fetched", "Run `git lfs pull`.")
+        if content == _STUB:
+            return Problem(
+                "altered", shown, "it was redacted, but no record that counts says so", _repair(name)
+            )
         return Problem("altered", shown, "its content no longer matches its name", _repair(name))
 
 

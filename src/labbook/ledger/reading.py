@@ -10,6 +10,7 @@ from labbook.ledger import files
 from labbook.ledger import record as records
 from labbook.ledger.problems import RESTORE, Problem
 from labbook.ledger.record import MAX_RECORD_BYTES, NewerFormatError, Record
+from labbook.ledger.sshsig import fingerprint
 
 _FILE_BROWSER_LITTER = ("Thumbs.db", "desktop.ini")
 
@@ -32,7 +33,7 @@ def read_changed(folder: Path, verified: Mapping[str, int]) -> Reading:
         del reading.stamps[name]
         if name.startswith(".") or name in _FILE_BROWSER_LITTER:
             continue
-        shown = f"ledger/records/{name}"
+        shown = f"ledger/records/{name.encode(errors='replace').decode()}"
         record_id = records.id_in(shown)
         if not record_id:
             repair = "Give it its name back, or move it out of ledger/."
@@ -44,7 +45,10 @@ def read_changed(folder: Path, verified: Mapping[str, int]) -> Reading:
                 raise records.MalformedError(f"it is not a file of at most {MAX_RECORD_BYTES:,} bytes")
             reading.records[record_id], reading.stamps[name] = records.read(content, record_id), stamp
         except NewerFormatError as error:
-            raise NewerFormatError(f"Cannot read {shown}: {error}. Please upgrade labbook.") from None
+            raise NewerFormatError(
+                f"Cannot read {shown}: {error}. Please upgrade labbook. "
+                f"If its signer, {fingerprint(error.signer)}, is no member, remove the file instead."
+            ) from None
         except FileNotFoundError:
             continue
         except PermissionError:

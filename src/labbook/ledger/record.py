@@ -207,8 +207,11 @@ def check_fields(record: Record) -> None:
     listed = record.kind in LISTED_KINDS
     if record.links and not listed:
         raise MalformedError(f"a record of kind {record.kind} may have no links")
-    if bool(record.parents) == any(type(effect) is Found for effect in record.effects):
-        raise MalformedError("the record that founds a notebook has no parents, and every other has")
+    does = [type(effect) for effect in record.effects]
+    if Found in does if record.parents else does != [Found]:
+        raise MalformedError(
+            "a record has no parents if and only if it founds a notebook, and then does no more"
+        )
     for effect in record.effects:
         if type(effect) is not Join and _KIND_FOR_EFFECT.get(type(effect)) != (
             None if listed else record.kind

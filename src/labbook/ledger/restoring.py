@@ -50,9 +50,10 @@ def restore(root: Path, wanted: Collection[str] = ()) -> list[str]:
     tried: set[str] = set()
     with ledger.lock():
         while True:
-            lost = {p.path for p in ledger.problems(objects=True) if p.kind in _RESTORABLE}.union(
-                wanted
-            ) - tried
+            problems = ledger.problems(objects=True)
+            if any(problem.kind == "linked" for problem in problems):
+                return restored
+            lost = {problem.path for problem in problems if problem.kind in _RESTORABLE}.union(wanted) - tried
             # Records first: one of them may be the tombstone of an object that must stay gone.
             lost = set(filter(records.id_in, lost)) or lost
             if not lost:

@@ -57,7 +57,8 @@ class Planner:
         secret = secret.with_names(tainted_names(self._objects, self.held, own_words, secret))
         search = Search(self._objects, self._parquet, secret)
         replacements = search.replacements(self.held)
-        return Plan(replacements=replacements, secret=secret, traces=secret, opaque=search.opaque)
+        opaque = [name for name in search.opaque if self.held[name].role in ("attachment", "log")]
+        return Plan(replacements=replacements, secret=secret, traces=secret, opaque=opaque)
 
     def entry(self, entry_id: str, pieces: Collection[Piece], attachments: Collection[str]) -> Plan:
         entry = EntryRedaction(self._state, self._objects, entry_id, pieces, attachments)
