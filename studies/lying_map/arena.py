@@ -63,7 +63,7 @@ def primary_cases() -> Iterator[Case]:
     return (Case(number, *pair) for number, pair in enumerate(layouts))
 
 
-def budget_cases() -> Iterator[Case]:
+def supplement_cases() -> Iterator[Case]:
     return (case for case in primary_cases() if case.errors == 1 and case.solvable)
 
 

@@ -11,7 +11,7 @@ from studies.lying_map.policies import POLICIES, play
 SUITES = {
     "primary": (arena.primary_cases, 8),
     "stress": (arena.stress_cases, 8),
-    "budget": (arena.budget_cases, 12),
+    "supplement": (arena.supplement_cases, 12),
 }
 
 
