@@ -125,9 +125,10 @@ def first_few(names: Sequence[str], limit: int = 8) -> str:
 def _told_apart(before: object, after: object) -> tuple[str, str]:
     """A move must never read as `0.5 -> 0.5`."""
     for write in (cell_text, _in_full, repr):
-        if write(before) != write(after):
+        old, new = write(before), write(after)
+        if old != new:
             break
-    return write(before), write(after)
+    return old, new
 
 
 def _in_full(value: object) -> str:

@@ -21,10 +21,11 @@ from labbook.findings.provenance import Provenance
 from labbook.findings.release import Release
 from labbook.findings.versions import Versions
 from labbook.ledger.cache import Cache
-from labbook.ledger.effects import Batch, Redact, Revoke
+from labbook.ledger.effects import Redact, Revoke
 from labbook.ledger.objects import Objects
 from labbook.ledger.record import Wording
 from labbook.state import State
+from labbook.state.corrections import corrects
 
 if TYPE_CHECKING:
     from labbook.findings.recompute import Recomputed
@@ -197,7 +198,9 @@ class Findings:
             ]
         causes: dict[str, tuple[str, ...]] = {move.finding: () for move in moves}
         names: dict[str, str] = {}
-        for findings, entries in sides:
+        for findings, between in sides:
+            records = findings.state.records
+            entries = [entry for entry in between if records[entry].effects or records[entry].links]
             for name in filter(findings.versions.exists, causes):
                 found = findings._causes(name, entries)
                 causes[name] += found
@@ -214,7 +217,7 @@ class Findings:
                 return True
             if not self.provenance.touches(entry_id, finding.tables, read):
                 return False
-            if not record.moves and any(isinstance(e, Batch) and not e.updates for e in record.effects):
+            if not corrects(state, record):
                 return True
             # A correction that knew the finding, and signed no move of it, did not move it.
             return not any(state.graph.precedes(version, entry_id) for version in state.versions(name))

@@ -18,6 +18,7 @@ class Provenance:
         self._state = state
         self._versions = versions
         self._earliest: dict[str, list[str]] = {}
+        self._touched: dict[str, tuple[set[str], set[str]]] = {}
         self._in_force: dict[str, list[str]] = {}
 
     def timing(self, finding: Finding) -> Timing:
@@ -39,11 +40,14 @@ class Provenance:
 
     def touches(self, entry_id: str, tables: Collection[str], findings: Collection[str]) -> bool:
         """Whether the entry does anything to these, itself or by withdrawing or reinstating another."""
-        return any(
-            effect.finding in findings if isinstance(effect, Version) else effect.table in tables
-            for effect in self._effects_of(entry_id)
-            if isinstance(effect, _TableEffect | Version)
-        )
+        if entry_id not in self._touched:
+            effects = list(self._effects_of(entry_id))
+            self._touched[entry_id] = (
+                {effect.table for effect in effects if isinstance(effect, _TableEffect)},
+                {effect.finding for effect in effects if isinstance(effect, Version)},
+            )
+        its_tables, its_findings = self._touched[entry_id]
+        return not (its_tables.isdisjoint(tables) and its_findings.isdisjoint(findings))
 
     def _effects_of(self, entry_id: str) -> Iterator[Effect]:
         record = self._state.records[entry_id]

@@ -10,12 +10,13 @@ from labbook.engine import same_value
 from labbook.findings import releases
 from labbook.findings.pieces import Number
 from labbook.findings.releases import Released
-from labbook.ledger.effects import Amend, Batch, Effect, Redact, Release, Revoke, RowChange, Rules, Version
+from labbook.ledger.effects import Amend, Batch, Redact, Release, Revoke, RowChange, Rules, Version
 from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.problems import Problem, record_path
-from labbook.ledger.record import WITHDRAWING, Record
+from labbook.ledger.record import Record
 from labbook.state import State
+from labbook.state.corrections import corrects
 
 if TYPE_CHECKING:
     from labbook.findings.findings import Findings
@@ -73,22 +74,10 @@ class Recomputation:
     def _owes_moves(self, entry_id: str, record: Record) -> bool:
         """A correction that signed no moves says that nothing moved, which is checked too."""
         state = self._state
-
-        def follows_any(earlier: Iterable[str]) -> bool:
-            return any(state.graph.precedes(other, entry_id) for other in earlier)
-
-        def corrects(effect: Effect) -> bool:
-            match effect:
-                case Rules(table=table):
-                    return follows_any(other for other, batch in state.effects(Batch) if batch.table == table)
-                case Version(finding=name):
-                    return follows_any(state.versions(name))
-            return isinstance(effect, RowChange) or (isinstance(effect, Batch) and bool(effect.updates))
-
-        rules_on_another = any(link.type in (*WITHDRAWING, "reinstates") for link in record.links)
-        return (rules_on_another or any(map(corrects, record.effects))) and follows_any(
-            version for version, _ in state.effects(Version)
+        follows_a_version = any(
+            state.graph.precedes(version, entry_id) for version, _ in state.effects(Version)
         )
+        return follows_a_version and corrects(state, record)
 
     def _moves(self, entry_id: str, record: Record) -> Iterator[_Check]:
         before = self._as_of(*record.parents)
