@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 DEFAULT_LEVEL = 0.95
 MOST_DIGITS = 15  # what a float holds
 MOST_PERCENT_DECIMALS = 8
+LARGE_POPULATION = 10_000  # an exact rate over so many rows has a second decimal worth reading
 SMALLEST_P = 0.001
 PLAIN_RANGE = (1e-5, 1e15)  # magnitudes outside it are written with an exponent
 SUFFIXES = {"rate": "%", "points": " points", "number": ""}
@@ -42,7 +43,8 @@ class Text(Struct, frozen=True):
 
 
 def describe(e: Estimate) -> Text:
-    write = _writer(e.scale, e.estimate, e.low, e.high)
+    least_decimals = 2 if e.exhaustive and e.n >= LARGE_POPULATION else 1
+    write = _writer(e.scale, e.estimate, e.low, e.high, least_decimals)
     suffix = SUFFIXES[e.scale]
     value, low, high = ("" if x is None else write(x) + suffix for x in (e.estimate, e.low, e.high))
     worst_case = ""
@@ -124,13 +126,15 @@ def _plural(count: int, noun: str) -> str:
 
 
 def _writer(
-    scale: Scale, value: float | None, low: float | None, high: float | None
+    scale: Scale, value: float | None, low: float | None, high: float | None, least_decimals: int = 1
 ) -> Callable[[float], str]:
     """Rounds a figure and its ends alike, as coarsely as keeps them apart and off the limits."""
     shown = [x for x in (value, low, high) if x is not None]
     if scale == "number":
         return _number_writer(shown, high - low if low is not None and high is not None else 0)
-    decimals = _decimals_apart([x * 100 for x in shown], (-100, 0, 100), 1, MOST_PERCENT_DECIMALS)
+    decimals = _decimals_apart(
+        [x * 100 for x in shown], (-100, 0, 100), least_decimals, MOST_PERCENT_DECIMALS
+    )
     if scale == "points":
         return lambda x: _fixed(x * 100, decimals, "+")
     return lambda x: _percent(x, decimals)
