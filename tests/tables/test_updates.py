@@ -116,3 +116,25 @@ def test_replacing_a_file_must_withdraw_its_updates_too(book, refused, rows):
     assert grown.name in refused(book.record, fixed, "runs", overturns=first.name)
     book.record(fixed, "runs", overturns=[first.name, grown.name])
     assert rows(book, "SELECT count(*) FROM runs") == [(2,)]
+
+
+def test_corrections_never_land_on_a_row_that_only_a_dropped_column_told_apart(book, refused):
+    first = book.record([{"task": task, "passed": False} for task in "ab"], "runs")
+    book.regrade([{"task": "a", "passed": True}], "runs", on="task")
+    renamed = [{"task_id": task, "passed": False} for task in "ba"]
+    assert "no longer has task" in refused(book.record, renamed, "runs", update=first.name)
+
+
+def test_a_replacement_says_which_corrections_it_leaves_behind(book, rows):
+    first = book.record(results(1), "runs", key="id")
+    regrade = book.regrade([{"id": 0, "passed": True, "grader": "second"}], "runs")
+    replacement = book.record([{"id": 0, "passed": "no"}], "runs", overturns=first.name)
+    assert any(regrade.name in remark for remark in replacement.report.batch.origin.remarks)
+    assert rows(book, "FROM runs") == [(0, "no")]
+
+
+def test_overturning_a_run_while_correcting_its_edited_row_keeps_its_data(book, rows):
+    first = book.record(results(2), "runs", key="id")
+    book.record(results(2, replaced=[0]), "runs", update=first.name)
+    book.regrade([{"id": 0, "passed": True}], "runs", overturns=first.name)
+    assert rows(book, "SELECT id, passed FROM runs ORDER BY id") == [(0, True), (1, False)]

@@ -55,7 +55,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
         if found := self._meeting(self.compared, ours, theirs):
             count, place, entry, _ = found
             raise RefusedError(
-                f"{count} repeat rows in force in table {self.table.name}; the first is {place}, which {entry} "
+                f"{count} repeat rows in force in table {self.table.name}; one is {place}, which {entry} "
                 f"recorded. If this is that entry's file, grown or edited, add `--update {entry}`. If these "
                 f"really are new trials, add --append{' and give them keys of their own' * bool(self.key)}."
             )
@@ -65,7 +65,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
         if found := self._meeting(self.key, ours, theirs):
             count, place, entry, values = found
             raise RefusedError(
-                f"{count} have a key that table {self.table.name} holds already; the first is {place} "
+                f"{count} have a key that table {self.table.name} holds already; one is {place} "
                 f"({described(self.key, values)}), which {entry} recorded. If this is that entry's file, grown or "
                 f"edited, add `--update {entry}`. If it replaces that file, add `--supersedes {entry}`. New "
                 "trials need keys of their own, even with --append."
@@ -74,8 +74,9 @@ class Arrival(Struct, frozen=True, kw_only=True):
     def _meeting(
         self, names: Sequence[str], ours: str, theirs: str
     ) -> tuple[str, str, str, list[str | None]] | None:
-        """How many of our rows equal one of theirs, and of the first: its place, their entry, its key."""
-        for suspect in suspects(self.cursor, names, self.count, ours, theirs) if names else ():
+        """How many of our rows equal one of theirs, and of one: its place, their entry, its key."""
+        # Equal rows have equal keys, and a key is far less to read than a transcript.
+        for suspect in suspects(self.cursor, self.key or names, self.count, ours, theirs) if names else ():
             query = sql(
                 "first_meeting",
                 names=listed(names),
@@ -87,7 +88,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
             )
             [(count, first, entry, values)] = self.cursor.execute(query).fetchall()
             if count:
-                many = f"{'At least ' * (count >= SUSPECTS_A_ROUND)}{count:,} of the {self.count:,} rows"
+                many = f"{'At least ' * (self.count > SUSPECTS_A_ROUND)}{count:,} of the {self.count:,} rows"
                 return many, self.locate(first), self.table.state.name(entry), values
         return None
 

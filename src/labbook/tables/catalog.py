@@ -25,6 +25,7 @@ class Tables:
 
     def __init__(self, logs: Logs, objects: Objects, store: TableStore) -> None:
         self.state = logs.state
+        self.assumed = logs.assumed
         self.objects = objects
         self.store = store
         self._logs = logs
@@ -118,8 +119,8 @@ class Tables:
         for name in self.table_names():
             if self.digest(name) == before.digest(name):
                 continue
-            earlier = {(contest.kind, contest.entries) for contest in before.contests(name)}
             now = {(c.kind, c.entries): c for c in find_contests(self.resolved(name), unsigned=True)}
+            earlier = {(c.kind, c.entries) for c in before.contests(name)} if now else set()
             if earlier < now.keys():
                 raise RefusedError(next(c for found, c in now.items() if found not in earlier).refusal())
 

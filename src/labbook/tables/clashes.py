@@ -88,13 +88,15 @@ def _broken_key(rows: Rows, cursor: "Connection") -> Iterator[_Clash]:
 def _groups(
     cursor: "Connection", rows: Rows, names: Sequence[str], among: str
 ) -> list[tuple[tuple[str, ...], list[str | None]]]:
-    """Each set of entries that hold rows equal in the named columns, with the least such row."""
-    found: dict[tuple[str, ...], list[str | None]] = {}
+    """Sets of entries that hold rows equal in the named columns, each with the least such row.
+
+    Where there are very many, the rest show once these are settled.
+    """
     for suspect in suspects(cursor, names, rows.at_most, among):
         query = sql("equal_groups", names=listed(names), text=as_text(names), rows=among, suspect=suspect)
-        for entries, values in cursor.execute(query).fetchall():
-            found[tuple(entries)] = min(values, found.get(tuple(entries), values))
-    return sorted(found.items())
+        if found := cursor.execute(query).fetchall():
+            return sorted((tuple(entries), values) for entries, values in found)
+    return []
 
 
 def _rival_grades(rows: Rows, cursor: "Connection") -> Iterator[_Clash]:
@@ -131,7 +133,7 @@ class _Repeats:
         revived = [f"SELECT *, {act.place} FROM ({row_ids(self._table, [act])})" for act in undone]
         names = list(self._table.columns)
         groups: set[tuple[_Holder, ...]] = set()
-        for suspect in suspects(cursor, names, rows.at_most, rows.recorded):
+        for suspect in suspects(cursor, names, rows.at_most, rows.recorded, at_once=True):
             query = sql(
                 "holders",
                 names=listed(names),

@@ -51,7 +51,7 @@ def _rival_types(table: Table) -> Iterator[Contest]:
         pass
     log = table.log
     brought = [(act.entry, table.schema(act.effect.schema)) for act in log.batches if act.counts]
-    brought += [(act.entry, table.regraded_columns(act)) for act in log.regrades if act.counts]
+    brought += [(act.entry, table.regraded_columns(act)) for act in table.regrades if act.counts]
     # For each column, the groups of entries whose types agree.
     sides: dict[str, list[tuple[Columns, list[str]]]] = {}
     for entry, columns in brought:

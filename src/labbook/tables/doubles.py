@@ -15,11 +15,12 @@ _VALUE_CHARACTERS = 60
 
 
 def suspects(
-    cursor: "Connection", names: Sequence[str], rows: int, one: str, other: str = ""
+    cursor: "Connection", names: Sequence[str], rows: int, one: str, other: str = "", *, at_once: bool = False
 ) -> Iterator[str]:
     """Conditions that, between them, hold for each row of `one` whose named columns may equal another row's.
 
     That is another row of `one`, or a row of `other` if it is given. Each holds only until the next is asked for.
+    A caller that stops at the first real double gets them a few at a time; one that needs all asks `at_once`.
     """
     hashed = f"hash({listed(names)})"
     passes = rows // ROWS_A_PASS + 1
@@ -29,8 +30,9 @@ def suspects(
             "shared_hashes" if other else "repeated_hashes", hashed=hashed, share=share, one=one, other=other
         )
         [(found,)] = cursor.execute(f"CREATE OR REPLACE TEMP TABLE suspects AS {query}").fetchall()
-        for start in range(0, found, SUSPECTS_A_ROUND):
-            yield f"{hashed} IN (SELECT hashed FROM suspects LIMIT {SUSPECTS_A_ROUND} OFFSET {start})"
+        step = found + 1 if at_once else SUSPECTS_A_ROUND
+        for start in range(0, found, step):
+            yield f"{hashed} IN (SELECT hashed FROM suspects ORDER BY hashed LIMIT {step} OFFSET {start})"
 
 
 def equal(names: Sequence[str], one: str, other: str) -> str:

@@ -41,6 +41,7 @@ class TableLog:
         self.rules: list[Act[Rules]] = []
         self.schemas: dict[tuple[str, bool], str] = {}
         """The first entry to use each schema, among batches that count and among those that do not."""
+        self.files_in_force: set[str] = set()
         self.stored_rows = 0
         self.last_entry = ""
         self._first_entries: dict[str, str] = {}
@@ -54,6 +55,8 @@ class TableLog:
                 self.stored_rows += sum(effect.rows)
                 if effect.updates:
                     self._first_entries[entry] = self.file_of(effect.updates)
+                if standing != "withdrawn":
+                    self.files_in_force.add(self.file_of(entry))
             case Regrade():
                 self.regrades.append(Act(entry, effect, standing, len(self.regrades)))
             case Invalidate():
@@ -76,7 +79,7 @@ class Logs:
     def __init__(self, state: State, assumed: Mapping[str, Standing] | None = None) -> None:
         """`assumed` overrides how some entries stand, as the links of an unsigned entry would."""
         self.state = state
-        self._assumed = assumed or {}
+        self.assumed = assumed or {}
         self._logs: dict[str, TableLog] = {}
         self._rulings: dict[str, dict[str, bool]] = {}
         self._seen = 0
@@ -102,5 +105,5 @@ class Logs:
             if isinstance(effect, Batch | Regrade | Invalidate | Retire | Rules):
                 if effect.table not in self._logs:
                     self._logs[effect.table] = TableLog(effect.table, self._rulings)
-                standing = self._assumed.get(entry) or self.state.data(entry)
+                standing = self.assumed.get(entry) or self.state.data(entry)
                 self._logs[effect.table].add(entry, effect, standing)

@@ -69,7 +69,7 @@ class Patch:
         self._table = table
         self._scanner = scanner
         log = table.log
-        self.cells = Cells(table, [act for act in log.regrades if act.counts], columns)
+        self.cells = Cells(table, [act for act in table.regrades if act.counts], columns)
         self.invalidations = [act for act in log.invalidations if act.counts]
         self.retirements = [act for act in log.retirements if act.counts]
         # A correction follows its row through every update of the file.

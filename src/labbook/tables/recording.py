@@ -1,7 +1,7 @@
 """Adding rows to a table."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from labbook import readers
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Batch, Effect, Retire, Rules
+from labbook.ledger.effects import Batch, Effect, Retire, RowChange, Rules
 from labbook.readers import Input, Progress, Reading
 from labbook.readers.python_rows import builtin
 from labbook.tables.accounts import Recorded, recorded
@@ -19,6 +19,7 @@ from labbook.tables.catalog import Tables, table_name
 from labbook.tables.contests import refuse_contests, setting
 from labbook.tables.disagreements import rival_updates, unresolvable
 from labbook.tables.fingerprints import invalid_if_clear
+from labbook.tables.log import Act
 from labbook.tables.options import RecordOptions, reader_options
 from labbook.tables.rows import Rows, invalid_sql
 from labbook.tables.rules import changed, check_names, checked, same_rules
@@ -155,7 +156,7 @@ def stage_rows(
         set=msgspec.json.decode(msgspec.json.encode(plan.set, enc_hook=builtin)) if plan.set else {},
         appended=bool(options.get("append")),
         note=reading.note,
-        remarks=(*reading.remarks, *remarks, *stored.remarks),
+        remarks=(*reading.remarks, *remarks, *stored.remarks, *_corrections_left_behind(tables, table)),
         headlines=tuple(map(str, reading.headlines)),
         delta=stored.delta,
     )
@@ -191,6 +192,16 @@ def _rules(
     lacking = {name: value for name, value in suggested.stated().items() if name not in plan.rules.stated()}
     remark = f"The log suggests rules that the table lacks. To adopt them: {setting(table.name, lacking)}"
     return plan.rules, [remark] if lacking else []
+
+
+def _corrections_left_behind(tables: Tables, table: Table) -> Iterator[str]:
+    replaced = {entry for entry, standing in tables.assumed.items() if standing == "withdrawn"}
+    acts: tuple[Act[RowChange], ...] = (*table.log.regrades, *table.log.invalidations) if replaced else ()
+    if lost := [act.entry for act in acts if act.counts and not replaced.isdisjoint(act.effect.touches)]:
+        yield (
+            f"The rows that this replaces were corrected by {', '.join(table.names(table.in_order(lost)))}. "
+            "That does not carry over to the new rows, as it would with --update."
+        )
 
 
 class _Stored(Struct, frozen=True):

@@ -145,7 +145,7 @@ class Rows:
             selects.append(versions(retired, "'retired'"))
         if withdrawn := self._readable([act for act in table.log.batches if not act.counts]):
             selects.append(versions(self.scanner.scan(withdrawn, ever), "'withdrawn'", stored=ever))
-        if regrades := self._readable(table.log.regrades):
+        if regrades := self._readable(table.regrades):
             cells = Cells(table, regrades, ever)
             earlier = sql(
                 "earlier_grades",

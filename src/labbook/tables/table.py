@@ -5,6 +5,8 @@ from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Effect, Regrade, RowChange
 from labbook.ledger.objects import Objects, RedactedError
@@ -74,11 +76,20 @@ class Table:
         return _checked(self.load(regrade.effect.details, Regrading).columns)
 
     @cached_property
+    def regrades(self) -> list[Act[Regrade]]:
+        """A regrade of files that are all withdrawn has fallen with them, and its columns bind nothing."""
+        log = self.log
+        return [
+            replace(act, standing="withdrawn")
+            if log.files_in_force.isdisjoint(map(log.file_of, act.effect.touches))
+            else act
+            for act in log.regrades
+        ]
+
+    @cached_property
     def regraded(self) -> set[str]:
         """The columns that a regrade in force writes, in lower case."""
-        return {
-            name.lower() for act in self.log.regrades if act.counts for name in self.regraded_columns(act)
-        }
+        return {name.lower() for act in self.regrades if act.counts for name in self.regraded_columns(act)}
 
     def contributions(self, counting: bool) -> list[tuple[str, Columns]]:
         """Entries with the columns that they bring, among effects that count or among those that do not."""
@@ -89,7 +100,7 @@ class Table:
             if counts == counting:
                 with with_redacted:
                     found.append((entry, self.schema(schema)))
-        for act in self.log.regrades:
+        for act in self.regrades:
             if act.counts == counting:
                 with with_redacted:
                     found.append((act.entry, self.regraded_columns(act)))
@@ -108,12 +119,14 @@ class Table:
         """With those of withdrawn entries. Where types disagree, the column is text."""
         columns: Columns = {}
         for _, added in (*self.contributions(counting=True), *self.contributions(counting=False)):
-            for name, kind in added.items():
-                name = spelled(name, columns) or name
-                try:
-                    columns |= combine_columns({name: columns.get(name, kind)}, {name: kind})
-                except RefusedError:
-                    columns[name] = "VARCHAR"
+            try:
+                columns = combine_columns(columns, added)
+            except RefusedError:
+                for name, kind in added.items():
+                    try:
+                        columns = combine_columns(columns, {name: kind})
+                    except RefusedError:
+                        columns[spelled(name, columns) or name] = "VARCHAR"
         return columns
 
     @cached_property

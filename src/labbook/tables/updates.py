@@ -49,31 +49,24 @@ class Update:
         table, earlier, cursor = self._table, self._earlier, self._cursor
         had = {name.lower() for act in earlier.batches for name in table.schema(act.effect.schema)}
         has = {name.lower() for name in self._reading.columns}
-        prints = {"whole": _fingerprint([n for n in earlier.columns if n.lower() in had | has])}
-        if had != has and had & has:
-            prints["shared"] = _fingerprint([n for n in earlier.columns if n.lower() in had & has])
-        if table.key:
-            prints["key"] = f"if({any_null(table.key)}, NULL, {_fingerprint(table.key)})"
-        if dropped := [name for name in earlier.columns if name.lower() in had - has]:
-            self.remarks.append(
-                f"The file no longer has {', '.join(dropped)}, so its rows have no value there."
-            )
-        fingerprints = ", ".join(f"{value} AS _lb_{how}" for how, value in prints.items())
-        cursor.execute(
-            sql(
-                "update_sides",
-                prints=fingerprints,
-                recorded=earlier.recorded,
-                graded=earlier.graded,
-                file=self._file,
-            )
-        )
-        for how in prints:
+        whole = _fingerprint([name for name in earlier.columns if name.lower() in had | has])
+        dropped = ", ".join(name for name in earlier.columns if name.lower() in had - has)
+        cursor.execute(sql("update_sides", graded=earlier.graded))
+        paired = self._pair("whole", whole)
+        could_pair = paired < self._reading.rows and paired < self._count_earlier()
+        if could_pair and had != has and had & has:
+            shared = _fingerprint([name for name in earlier.columns if name.lower() in had & has])
+            if dropped and not table.key:
+                self._refuse_lookalikes(shared, whole, dropped)
+            self._pair("shared", shared)
+        if could_pair and table.key:
             # Of several attempts at one key, an edit belongs to the one that stands.
-            order = "_valid DESC, _lb_place DESC, _ordinal DESC" if how == "key" else "_lb_place, _ordinal"
-            cursor.execute(sql("update_pairs", how=how, order=order))
-        self._find_reruns(tables)
-        [counts] = cursor.execute(sql("update_counts")).fetchall()
+            key = f"if({any_null(table.key)}, NULL, {_fingerprint(table.key)})"
+            self._pair("key", key, order="_valid DESC, _lb_place DESC, _ordinal DESC")
+            self._find_reruns(tables)
+        if dropped:
+            self.remarks.append(f"The file no longer has {dropped}, so its rows have no value there.")
+        [counts] = cursor.execute(sql("update_counts", rows=self._reading.rows)).fetchall()
         return Delta(**dict(zip(Delta.__struct_fields__, counts, strict=True)))
 
     @property
@@ -109,13 +102,29 @@ class Update:
         parts = put_all(self._draft, write_rows(self._draft, self._cursor, select, count))
         return [Retire(table=self._table.name, touches=self._table.in_order(entries), parts=parts)]
 
+    def _count_earlier(self) -> int:
+        return int(self._cursor.execute("SELECT count(*) FROM earlier").fetchall()[0][0])
+
+    def _pair(self, how: str, fingerprint: str, order: str = "_lb_place, _ordinal") -> int:
+        sides = {"recorded": self._earlier.recorded, "file": self._file}
+        query = sql("update_pairs", how=how, print=fingerprint, order=order, **sides)
+        return int(self._cursor.execute(query).fetchall()[0][0])
+
+    def _refuse_lookalikes(self, shared: str, whole: str, dropped: str) -> None:
+        sides = {"recorded": self._earlier.recorded, "file": self._file}
+        if self._cursor.execute(sql("update_lookalikes", shared=shared, whole=whole, **sides)).fetchall():
+            raise RefusedError(
+                f"The file no longer has {dropped}, and without that some corrected rows cannot be told from "
+                "others. Put it back, or record the file afresh with --supersedes in place of --update."
+            )
+
     def _versions(self, file: str) -> str:
         return sql("update_versions", file=file)
 
     def _find_reruns(self, tables: Tables) -> None:
         """An edited invalid trial is a new trial, unless what made it invalid still holds."""
         cursor, earlier = self._cursor, self._earlier
-        if not (self._table.key and earlier.may_have_invalid):
+        if not earlier.may_have_invalid:
             return
         edited = sql("update_candidates", rows=self._versions(self._file))
         # The rule is asked about the new version alone, without the invalidations of the old.

@@ -2,10 +2,17 @@
 INSERT INTO pairs
 SELECT _batch, _ordinal, _lb_line, '{how}'
 FROM (
-    SELECT _batch, _ordinal, _lb_{how}, row_number() OVER (PARTITION BY _lb_{how} ORDER BY {order}) AS nth
-    FROM earlier ANTI JOIN pairs USING (_batch, _ordinal)
+    SELECT _batch, _ordinal, print, row_number() OVER (PARTITION BY print ORDER BY {order}) AS nth
+    FROM (
+        SELECT _batch, _ordinal, _lb_place, {print} AS print
+        FROM ({recorded}) ANTI JOIN pairs USING (_batch, _ordinal)
+    )
+    JOIN (SELECT _batch, _ordinal, _valid FROM earlier) USING (_batch, _ordinal)
 )
 JOIN (
-    SELECT _lb_line, _lb_{how}, row_number() OVER (PARTITION BY _lb_{how} ORDER BY _lb_line) AS nth
-    FROM later ANTI JOIN pairs USING (_lb_line)
-) USING (_lb_{how}, nth)
+    SELECT _lb_line, print, row_number() OVER (PARTITION BY print ORDER BY _lb_line) AS nth
+    FROM (
+        SELECT _ordinal AS _lb_line, {print} AS print
+        FROM ({file}) ANTI JOIN (SELECT _lb_line AS _ordinal FROM pairs) USING (_ordinal)
+    )
+) USING (print, nth)
