@@ -9,8 +9,8 @@ from labbook.engine.joins import (
     EXAMPLE_COLUMNS,
     EXAMPLES,
     conditions_of,
+    count_of,
     described,
-    exists_in,
     how_to_allow,
     links_of,
     nameable,
@@ -90,7 +90,7 @@ def _refuse_repeats(
 
 def _only_looks_up(grouping: Grouping, origin: Origin) -> bool:
     """Whether no join gives a row of the origin two partners. Two counts show it, with no table of row ids."""
-    scope, session, count = grouping.scope, grouping.session, [syntax.fill("count(*)")]
+    scope, session = grouping.scope, grouping.session
     joins = [
         (join, side, other)
         for join in scope.joins
@@ -100,11 +100,12 @@ def _only_looks_up(grouping: Grouping, origin: Origin) -> bool:
     if not joins or joins[0][1].joined:
         return False
     for join, side, other in joins:
-        conditions = syntax.all_of(conditions_of(scope, join, grouping.where))
-        pairs = syntax.select(count, syntax.cross_join(side.plain, other.plain), conditions)
-        matched = syntax.select(count, side.plain, exists_in(other, conditions))
+        conditions = conditions_of(scope, join, grouping.where)
+        counts = (
+            session.rows(session.sql(count_of(side, kind, other, conditions))) for kind in ("INNER", "SEMI")
+        )
         try:
-            if conditions is None or session.rows(session.sql(pairs)) != session.rows(session.sql(matched)):
+            if not conditions or next(counts) != next(counts):
                 return False
         except UnboundError:
             return False

@@ -114,9 +114,12 @@ def _mismatches(session: Session, join: Join, links: list[Node]) -> str:
     return " For example:" + "".join(lines) if lines else ""
 
 
-def exists_in(source: Scope, condition: Node | None) -> Node:
-    matches = syntax.select([syntax.NULL], source.plain, condition)
-    return syntax.parse_expression("EXISTS (SELECT 1)") | {"subquery": {"node": matches}}
+def count_of(side: Scope, kind: str, other: Scope, on: Sequence[Node], where: Sequence[Node] = ()) -> Node:
+    """Counts an INNER, SEMI or ANTI join. EXISTS would make DuckDB hold the larger side in memory."""
+    join = syntax.cross_join(side.plain, other.plain) | {"ref_type": "REGULAR", "join_type": kind}
+    return syntax.select(
+        [syntax.fill("count(*)")], join | {"condition": syntax.all_of(on)}, syntax.all_of(where)
+    )
 
 
 def _dropped(session: Session, join: Join, conditions: Sequence[Node]) -> Iterator[Dropped]:
@@ -139,10 +142,7 @@ def _dropped(session: Session, join: Join, conditions: Sequence[Node]) -> Iterat
             [each for each in conditions if each not in links and s.is_used_by(each)] for s in (side, other)
         )
         # A filter on the other table is the user's choice of rows, but in a self-join it says what the other side is.
-        exists = exists_in(other, syntax.all_of(keys + theirs if is_self_join else keys))
-        query = syntax.select(
-            [syntax.fill("count(*)")], side.plain, syntax.all_of([*own, syntax.fill("NOT $1", exists)])
-        )
+        query = count_of(side, "ANTI", other, keys + theirs if is_self_join else keys, own)
         try:
             [(count,)] = session.rows(session.sql(query))
         except UnboundError:  # a lateral join, whose sides have no rows of their own
