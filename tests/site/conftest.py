@@ -141,7 +141,7 @@ class Page(HTMLParser):
         self.text, self.standing = (
             " ".join("".join(pieces).split()) for pieces in (self._text, self._standing)
         )
-        self.links = [attributes["href"] for tag, attributes in self.tags if tag == "a"]
+        self.links = [attributes["href"] for tag, attributes in self.tags if "href" in attributes]
 
     def handle_starttag(self, tag, attrs):
         self.tags.append((tag, dict(attrs)))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from labbook.errors import RefusedError
 from labbook.ledger import files
+from labbook.ledger.effects import Redact
 from labbook.ledger.folder import read_wording
 from labbook.ledger.record import Wording
 from labbook.notebook import entry_copies
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _DRAFTS_BANNER = (
     "**Preview with drafts.** Unsigned edits are shown, and marked. `labbook build` leaves them out."
 )
+_STILL_IN_HISTORY = "Earlier commits there may hold what was redacted. `labbook publish --fresh` drops them."
 
 
 class Published(Struct, frozen=True, kw_only=True):
@@ -87,10 +89,17 @@ class SiteOperations(NotebookBase):
             state, notebook = self._snapshot().state, self._ledger.chain.notebook
             with self._cache.scratch() as scratch:
                 target = Branch(self.root, remote, branch, scratch)
-                target.check_replaceable(notebook, state.records, fresh=fresh)
+                earlier = target.check_replaceable(notebook, state.records, fresh=fresh)
                 built = self._build()
                 heads = " ".join(head[:12] for head in self._current().state.heads)
                 pushed = target.push(built.path, f"Publish the notebook at {heads}", fresh=fresh)
+        unseen = (
+            record_id
+            for record_id, _ in state.effects(Redact)
+            if not any(head == record_id or state.graph.precedes(record_id, head) for head in earlier)
+        )
+        if earlier and not fresh and any(unseen):
+            built = replace(built, warnings=(*built.warnings, _STILL_IN_HISTORY))
         return Published(
             built=built, remote=remote, branch=branch, commit=pushed.commit, changed=pushed.changed
         )

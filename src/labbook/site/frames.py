@@ -1,6 +1,6 @@
 """The theme's frame for each place in the site, and pages set in those frames.
 
-A framed page is the same, byte for byte, as the one that `mkdocs build` makes of the same Markdown.
+A framed page is the one that `mkdocs build` makes of the same Markdown.
 """
 
 import re
@@ -27,6 +27,7 @@ _SLOTS = re.compile(f"({_CONTENT}|{_SLOT}(?:title|1|3))")
 _PLACES = (
     "entries/{1}/",
     "notebook/{1}/",
+    "corrections/{1}/",
     "findings/{1}/",
     "findings/{1}/rows/{3}/",
     "data/{1}/",

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from labbook.errors import RefusedError
+from labbook.ledger.published import PublishedHeads
 from labbook.site.sources import walk
 
 _FALLBACK_IDENTITY = {"name": "labbook", "email": "labbook@localhost"}
@@ -18,11 +19,6 @@ class Pushed(Struct, frozen=True):
     commit: str
     changed: bool
     """False if the branch held this very site already."""
-
-
-class _Heads(Struct, frozen=True):
-    notebook: str
-    heads: tuple[str, ...]
 
 
 class Branch:
@@ -43,17 +39,17 @@ class Branch:
         self._git("check-ref-format", self._ref, doing=f"{name!r} is not a branch name")
         self._tip = self._fetch()
 
-    def check_replaceable(self, notebook: str, records: Collection[str], *, fresh: bool) -> None:
-        """A site from a clone that lacks published records would take back their corrections."""
+    def check_replaceable(self, notebook: str, records: Collection[str], *, fresh: bool) -> tuple[str, ...]:
+        """Gives the heads that are published. A clone that lacks any would take back their corrections."""
         if self._tip is None:
-            return
+            return ()
         where = f"{self._remote}/{self._name}"
         head = self._repository.head
         holds_ledger = any(path.endswith("ledger/records") for path in self._listing("-d", "-r"))
         if holds_ledger or (not head.is_detached and head.reference.name == self._name):
             raise RefusedError(f"{where} holds your work, not a site. Publish to another branch.")
         try:
-            published = msgspec.json.decode(self._read("ledger.json") or b"", type=_Heads)
+            published = msgspec.json.decode(self._read("ledger.json") or b"", type=PublishedHeads)
         except msgspec.DecodeError:
             published = None
         if published and published.notebook == notebook:
@@ -62,10 +58,12 @@ class Branch:
                     f"{where} was built from records that this clone lacks, and publishing would undo them. "
                     "Merge them first (`git pull`)."
                 )
-        elif not fresh and any(name != "CNAME" and not name.startswith(".") for name in self._listing()):
+            return published.heads
+        if not fresh and any(name != "CNAME" and not name.startswith(".") for name in self._listing()):
             raise RefusedError(
                 f"{where} holds another site. Choose another with --branch, or replace it with --fresh."
             )
+        return ()
 
     def push(self, site: Path, message: str, *, fresh: bool) -> Pushed:
         """`fresh` starts the branch's history again."""

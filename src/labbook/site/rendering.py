@@ -74,6 +74,8 @@ def _configure(settings: Settings, work: Path, into: Path) -> MkDocsConfig:
     if isinstance(plugins, dict):
         plugins = [{name: options} for name, options in plugins.items()]
     raw["plugins"] = [p for p in plugins or () if "labbook" not in (p if isinstance(p, dict) else [p])]
+    if isinstance(theme := raw.get("theme"), dict) and theme.get("custom_dir") == f"{WORK}/theme":
+        theme["custom_dir"] = str(work / "theme")  # A preview has its own.
     config = MkDocsConfig(config_file_path=str(settings.file))
     config.load_dict(
         raw | {"docs_dir": str(work / "pages"), "site_dir": str(into), "site_url": settings.url or None}
@@ -83,8 +85,6 @@ def _configure(settings: Settings, work: Path, into: Path) -> MkDocsConfig:
         raise MkDocsException("; ".join(f"{name}: {problem}" for name, problem in errors or doubts))
     for name, doubt in doubts:
         logging.getLogger("mkdocs").warning("%s: %s", name, doubt)
-    published = str(settings.file.parent / WORK / "theme")
-    config.theme.dirs = [str(work / "theme") if each == published else each for each in config.theme.dirs]
     add_theme(config, work / "theme")
     return config
 

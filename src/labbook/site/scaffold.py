@@ -1,5 +1,6 @@
 """The site's files in a new notebook."""
 
+import html
 import json
 import shutil
 from contextlib import suppress
@@ -23,7 +24,7 @@ def write_site_files(root: Path, *, title: str, workflow: bool) -> None:
     if not config.exists():
         site = _free_name(root, "site")
         # The theme prints the name as it is, so it is written as HTML.
-        name = title.translate({ord("<"): "&lt;", ord(">"): "&gt;", ord('"'): "&quot;"})
+        name = html.escape(title).replace("&#x27;", "'")
         _start(config, "mkdocs.yml", title=_quoted(name), site=site, pages=_free_name(root, "pages"))
         _ignore(root, site)
     write_work_folder(root / WORK)
@@ -77,7 +78,9 @@ def remove_built(root: Path) -> None:
 
 def _free_name(root: Path, name: str) -> str:
     """A folder that is there already holds something else, and must be neither replaced nor published."""
-    taken = (root / name).exists() or (name == "site" and config_path(root).name != CONFIG)
+    taken = ((root / name).exists() and not is_built_site(root / name)) or (
+        name == "site" and config_path(root).name != CONFIG
+    )
     return _free_name(root, f"notebook-{name}") if taken else name
 
 

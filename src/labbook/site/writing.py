@@ -8,7 +8,7 @@ from msgspec import Struct
 from labbook.errors import RefusedError
 from labbook.site.edition import Contents, Edition
 from labbook.site.pages import own
-from labbook.site.pages.corrections import corrections_of, corrections_page
+from labbook.site.pages.corrections import corrections_of, corrections_pages
 from labbook.site.pages.data import data_pages
 from labbook.site.pages.downloads import downloads
 from labbook.site.pages.entries import EntryPages
@@ -60,7 +60,7 @@ def _generated(edition: Edition) -> Iterator[Source]:
     yield from entries.sources()
     yield from notebook_pages(edition, entries.views)
     yield from finding_pages(edition, cards, len(corrections))
-    yield corrections_page(edition, entries.views, corrections)
+    yield from corrections_pages(edition, entries.views, corrections)
     yield from data_pages(edition)
     yield from release_pages(edition)
     yield from verify_pages(edition)

@@ -103,6 +103,7 @@ def _number(value: object, dates: bool) -> float | None:
 
 def _line(label: str, cells: Sequence[Placed], axis: Axis) -> Line:
     path, band, dots = [], [], []
+    dotted = len(cells) <= _MOST_DOTS
     placed = [(x, where, cell, as_figure(cell)) for x, where, cell in cells]
     # A cell with no estimate breaks the line: it is not drawn as if it lay between its neighbours.
     for _, group in groupby(placed, key=lambda p: p[3] is not None and p[3].estimate is not None):
@@ -113,9 +114,10 @@ def _line(label: str, cells: Sequence[Placed], axis: Axis) -> Line:
                 low, high = axis.span(figure) or (y, y)
                 upper.append(f"{x:g},{100 - high:.5g}")
                 lower.append(f"{x:g},{100 - low:.5g}")
-                run.append(Dot(x, round(100 - y, 2), f"{label}{label and ', '}{where}: {cell_text(cell)}"))
+                says = f"{label}{label and ', '}{where}: {cell_text(cell)}" if dotted else label
+                run.append(Dot(x, round(100 - y, 2), says))
         if run:
             path.append("M" + " ".join(f"{dot.x:g},{dot.y:g}" for dot in run))
             band += [f"M{' '.join(upper + lower[::-1])}Z"] if upper != lower else []
-            dots += run if len(cells) <= _MOST_DOTS or len(run) == 1 else []
+            dots += run if dotted or len(run) == 1 else []
     return Line(label, "".join(path), "".join(band), tuple(dots))

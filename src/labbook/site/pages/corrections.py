@@ -1,6 +1,6 @@
 """Every correction with what it moved, and what still needs review."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -16,6 +16,7 @@ from labbook.site.sources import Source
 
 _MOVED_ROWS = 6
 _TABLES_SHOWN = 4
+ON_A_PAGE = 25
 
 
 class Correction(Struct, frozen=True, kw_only=True):
@@ -39,10 +40,12 @@ class Open(Struct, frozen=True):
 
 class CorrectionsPage(Struct, frozen=True):
     corrections: Sequence[Correction]
-    to_review: Sequence[Open]
-    findings: Sequence[tuple[str, str]]
+    older_part: int
+    part: int | None
+    to_review: Sequence[Open] = ()
+    findings: Sequence[tuple[str, str]] = ()
     """Those that are contested or broken, and which."""
-    redactions: Sequence[Redaction]
+    redactions: Sequence[Redaction] = ()
 
 
 def corrections_of(edition: Edition, entries: Sequence[EntryPage]) -> list[Correction]:
@@ -59,7 +62,9 @@ def corrections_of(edition: Edition, entries: Sequence[EntryPage]) -> list[Corre
     return sorted(found, key=lambda correction: correction.ref.date)[::-1]
 
 
-def corrections_page(edition: Edition, entries: Sequence[EntryPage], found: Sequence[Correction]) -> Source:
+def corrections_pages(
+    edition: Edition, entries: Sequence[EntryPage], found: Sequence[Correction]
+) -> Iterator[Source]:
     waiting = {"needs review", "contested", "wording contested", "numbers changed"}
     to_review = [
         Open(view.ref, flags, view.needs_review)
@@ -69,8 +74,17 @@ def corrections_page(edition: Edition, entries: Sequence[EntryPage], found: Sequ
     failing = [
         (f.name, f.status) for f in edition.all_findings.values() if f.status in ("contested", "broken")
     ]
-    view = CorrectionsPage(found, to_review, failing, edition.contents.provenance.redactions[::-1])
-    return edition.templates.page("corrections/", "corrections.html", "Corrections", view, search=0)
+    # Older ones go to parts that are cut from the oldest on, so that a new correction changes none of them.
+    parts = max(0, len(found) // ON_A_PAGE - 1)
+    page, oldest_first = edition.templates.page, found[::-1]
+    for part in range(1, parts + 1):
+        view = CorrectionsPage(oldest_first[(part - 1) * ON_A_PAGE : part * ON_A_PAGE][::-1], part - 1, part)
+        yield page(
+            f"corrections/part-{part}/", "corrections.html", f"Corrections, part {part}", view, search=0
+        )
+    latest = oldest_first[parts * ON_A_PAGE :][::-1]
+    view = CorrectionsPage(latest, parts, None, to_review, failing, edition.contents.provenance.redactions)
+    yield page("corrections/", "corrections.html", "Corrections", view, search=0)
 
 
 def _corrects(edition: Edition, record_id: str) -> bool:

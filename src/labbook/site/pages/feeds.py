@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.site.edition import Edition, Ref
 from labbook.site.pages.corrections import Correction
@@ -11,6 +12,8 @@ from labbook.site.pages.moves import MoveTable
 from labbook.site.sources import Source
 
 MOST_ENTRIES = 50
+MOST_CORRECTIONS = 200
+_LISTED = 4
 _LONGEST_SUMMARY = 1000
 
 
@@ -21,6 +24,8 @@ class Post(Struct, frozen=True):
     published: str
     updated: str
     summary: str
+    links: tuple[tuple[str, Ref], ...]
+    moves: tuple[MoveTable, ...]
 
 
 class Feed(Struct, frozen=True):
@@ -39,7 +44,8 @@ def feeds(
     newest = sorted(entries, key=lambda view: _updated(edition, view.id))[-MOST_ENTRIES:]
     posts = [_post(edition, view, str(view.words.prose)) for view in newest]
     yield _feed(edition, "feed.xml", "", posts)
-    posts = [_post(edition, each, str(each.prose)) for each in corrections]
+    newest_corrections = sorted(corrections, key=lambda each: _updated(edition, each.id))[-MOST_CORRECTIONS:]
+    posts = [_post(edition, each, str(each.prose)) for each in newest_corrections]
     yield _feed(edition, "corrections.xml", ": corrections", posts)
 
 
@@ -54,6 +60,8 @@ def _feed(edition: Edition, path: str, suffix: str, posts: list[Post]) -> Source
 
 def _updated(edition: Edition, record_id: str) -> str:
     entry = edition.entry(record_id)
+    if not entry.backlinks and len(entry.wordings) == 1:
+        return entry.recorded_at
     touching = (
         *entry.wordings,
         *entry.withdrawn_by,
@@ -63,15 +71,9 @@ def _updated(edition: Edition, record_id: str) -> str:
 
 
 def _post(edition: Edition, view: EntryPage | Correction, prose: str) -> Post:
-    lines = [f"{says}: {ref.title}" for says, ref in view.links[:10]]
-    lines.append(prose if len(prose) <= _LONGEST_SUMMARY else prose[:_LONGEST_SUMMARY] + "…")
-    lines += [line for table in view.moves[:10] for line in _moved(table)]
-    summary = "\n".join(filter(None, lines))
-    return Post(view.id, view.ref, view.author, view.recorded_at, _updated(edition, view.id), summary)
-
-
-def _moved(table: MoveTable) -> Iterator[str]:
-    yield f"{table.finding}: {table.summary or 'moved'}"
-    for row in table.rows[:6]:
-        before, after = (cell.value if cell else "no row" for cell in (row.before, row.after))
-        yield f"  {row.label}: {before} → {after}"
+    summary = prose if len(prose) <= _LONGEST_SUMMARY else prose[:_LONGEST_SUMMARY] + "…"
+    moves = tuple(replace(table, moved=table.moved[:_LISTED]) for table in view.moves[:_LISTED])
+    updated = _updated(edition, view.id)
+    return Post(
+        view.id, view.ref, view.author, view.recorded_at, updated, summary, view.links[:_LISTED], moves
+    )

@@ -19,6 +19,8 @@ from labbook.site.sources import Source
 ROWS_AT_HOME = 20
 ROWS_ON_ITS_PAGE = 500
 _MOVED_ROWS = 8
+_STEPS_IN_FULL = 20
+"""An older step's before and after is on its entry's page."""
 _GROUNDS_SHOWN = 200
 # The engine's own reasons can quote cells and paths, so the site gives these.
 _WHY_NO_NUMBER = {
@@ -128,9 +130,11 @@ def _page(edition: Edition, card: Card, behind: dict[int, str]) -> FindingPage:
         Step(
             replace(event, move=None),
             edition.ref(event.entry),
-            move_tables(edition, [event.move] if event.move else [], _MOVED_ROWS),
+            move_tables(
+                edition, [event.move] if event.move else [], _MOVED_ROWS if age <= _STEPS_IN_FULL else 0
+            ),
         )
-        for event in events
+        for age, event in zip(range(len(events), 0, -1), events, strict=True)
     )
     records = edition.state.records
     shaped = (records[entry_id].date for entry_id in (*grounds, *(event.entry for event in events)))

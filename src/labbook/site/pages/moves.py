@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from labbook.findings import Move
+from labbook.findings import Move, RowMove
 from labbook.findings.display import cell_text, key_text
 from labbook.site.edition import Edition
 from labbook.stats import Estimate
@@ -33,34 +33,38 @@ class MoveTable(Struct, frozen=True):
     url: str | None
     summary: str
     loud: bool
-    rows: tuple[Moved, ...]
+    moved: tuple[RowMove, ...]
     more: int
     unmoved: int
 
+    def rows(self) -> list[Moved]:
+        """Written out only when a page is: a notebook's moves can hold a hundred thousand figures."""
+        several = len({change.column for row in self.moved for change in row.changes}) > 1
+        return [
+            Moved(
+                " · ".join(
+                    filter(None, [key_text(row.key), change.column if several or not row.key else ""])
+                ),
+                None if row.kind == "added" else Cell.of(change.before),
+                None if row.kind == "removed" else Cell.of(change.after),
+            )
+            for row in self.moved
+            for change in row.changes
+        ]
+
 
 def move_tables(edition: Edition, moves: Iterable[Move], rows: int) -> tuple[MoveTable, ...]:
-    tables = (_table(edition, move, rows) for move in moves)
-    return tuple(sorted(tables, key=lambda table: not table.loud))
-
-
-def _table(edition: Edition, move: Move, limit: int) -> MoveTable:
-    shown = move.rows[:limit]
-    several = len({change.column for row in shown for change in row.changes}) > 1
-    rows = tuple(
-        Moved(
-            " · ".join(filter(None, [key_text(row.key), change.column if several or not row.key else ""])),
-            None if row.kind == "added" else Cell.of(change.before),
-            None if row.kind == "removed" else Cell.of(change.after),
+    """Flipped verdicts and lost findings first."""
+    tables = (
+        MoveTable(
+            move.finding,
+            f"findings/{move.finding}/" if move.finding in edition.all_findings else None,
+            move.summary.replace("->", "→").lower(),
+            move.flipped or move.lost,
+            move.rows[:rows],
+            move.rows_moved - min(rows, len(move.rows)),
+            move.rows_unmoved,
         )
-        for row in shown
-        for change in row.changes
+        for move in moves
     )
-    return MoveTable(
-        move.finding,
-        f"findings/{move.finding}/" if edition.state.versions(move.finding) else None,
-        move.summary.replace("->", "→").lower(),
-        move.flipped or move.lost,
-        rows,
-        move.rows_moved - len(shown),
-        move.rows_unmoved,
-    )
+    return tuple(sorted(tables, key=lambda table: not table.loud))

@@ -14,7 +14,14 @@
     <published>{{ post.published }}</published>
     <updated>{{ post.updated }}</updated>
     <category term="{{ post.ref.kind }}"/>
-    <summary type="text">{{ post.summary }}</summary>
+    <summary type="text">{% for says, ref in post.links %}{{ says }}: {{ ref.title }}&#10;{% endfor %}{{ post.summary }}
+      {% for table in post.moves %}
+      {{ table.finding }}: {{ table.summary or "moved" }}
+      {% for row in table.rows() %}
+      - {{ row.label }}: {{ row.before.value if row.before else "no row" }} → {{ row.after.value if row.after else "no row" }}
+      {% endfor %}
+      {% endfor %}
+    </summary>
   </entry>
   {% endfor %}
 </feed>

@@ -1,0 +1,89 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from labbook.site.charts.axes import as_figure, value_axis
+
+GRID = "SELECT model, budget, rate(passed) AS passed FROM runs GROUP BY ALL"
+
+
+@pytest.fixture
+def drawn(book, page):
+    rows = [
+        {"model": model, "budget": budget, "seed": n % 5, "passed": n < budget, "error": False}
+        for model in "ab"
+        for budget in (1, 2, 4, 8, 16)
+        for n in range(20)
+    ]
+    book.record(rows, "runs", outcome="passed", invalid_when="error")
+
+    def draw(sql, **more):
+        book.record_finding("f", sql=sql, title="F", **more)
+        book.build()
+        return page(book, "findings/f")
+
+    return draw
+
+
+def marks(page, name):
+    return [attributes for _, attributes in page.tags if name in attributes.get("class", "").split()]
+
+
+def test_dots_and_intervals_lie_where_the_axis_says(study, page):
+    drawn = page(study, "findings/by_model")
+    assert [dot["cx"] for dot in marks(drawn, "lb-dot")] == ["67.5%", "70.59%", "45.0%"]
+    assert [(line["x1"], line["x2"]) for line in marks(drawn, "lb-span")][1] == ("53.83%", "83.17%")
+    assert [(line["x1"], line["x2"]) for line in marks(drawn, "lb-worst")] == [("60.0%", "75.0%")]
+    assert '<text x="50.0%" y="14">50%</text>' in drawn.html
+    assert len(marks(drawn, "lb-event")) == 3
+
+
+def test_home_says_when_it_draws_only_some_rows(study, page):
+    assert "The first 20 of 60 rows." in page(study).text
+    assert len(marks(page(study, "findings/per_task"), "lb-dot")) == 60
+
+
+def test_a_sweep_is_drawn_as_lines_with_bands(drawn):
+    page = drawn(GRID)
+    assert len(marks(page, "lb-band")) == 2
+    assert marks(page, "lb-line")[0]["d"] == "M3,95 26.5,90 50,80 73.5,60 97,20"
+    assert "budget (log scale)" in page.text
+
+
+@pytest.mark.parametrize(
+    ("sql", "chart", "dots", "bands"),
+    [
+        (GRID, {"type": "interval"}, 10, 0),
+        (GRID, {"type": "none"}, 0, 0),
+        (GRID, {"type": "line", "x": "model", "series": "budget"}, 0, 5),
+        ("SELECT seed, rate(passed) AS passed FROM runs GROUP BY ALL", None, 5, 0),
+        ("SELECT model, count(*) AS trials FROM runs GROUP BY ALL", None, 2, 0),
+        ("SELECT DISTINCT model FROM runs", None, 0, 0),
+        ("SELECT model, rate(passed) AS passed FROM runs WHERE false GROUP BY ALL", None, 0, 0),
+    ],
+)
+def test_the_chart_follows_the_results_shape_unless_the_finding_says(drawn, sql, chart, dots, bands):
+    page = drawn(sql, **({"chart": chart} if chart else {}))
+    assert (len(marks(page, "lb-dot")), len(marks(page, "lb-band"))) == (dots, bands)
+
+
+def test_a_group_with_no_estimate_is_not_drawn_at_zero_or_bridged(book, drawn):
+    book.invalidate("runs", "model = 'a' AND budget = 4")
+    assert marks(drawn(GRID), "lb-line")[0]["d"] == "M3,95 26.5,90M73.5,60 97,20"
+    page = drawn(GRID, chart={"type": "interval"})
+    assert len(marks(page, "lb-dot")) == 9
+    assert "no estimate 20 invalid" in page.text
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(10**30), 10**30), min_size=1)
+)
+def test_any_numbers_get_an_axis_that_keeps_their_order_and_has_distinct_labels(values):
+    axis = value_axis(as_figure(value) for value in values)
+    placed = [axis.at(value) for value in sorted(values)]
+    assert placed == sorted(placed)
+    labels = [tick.label for tick in axis.ticks]
+    assert 2 <= len(set(labels)) == len(labels) <= 7
+    assert not re.search("nan|inf", "".join(labels))
