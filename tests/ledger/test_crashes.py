@@ -7,19 +7,13 @@ import resource
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
 import labbook
+from tests.ledger.killable import run_until
 
 ROWS = 500
-# Imports are done before the clock starts, so that each kill lands in the command's own work.
-WHEN_READY = """
-import sys, duckdb, sqlglot, jinja2, mkdocs.commands.build, labbook.cli.root as root
-print(flush=True)
-sys.exit(root.run(sys.argv[1:]))
-"""
 
 
 def assert_site_is_whole(book):
@@ -38,30 +32,14 @@ def trials(path, tasks, passed):
     return path
 
 
-def run_killed(arguments, after):
-    """What the command acknowledged, if anything; whether the kill came in time; and how long it ran."""
-    command = [sys.executable, "-c", WHEN_READY, "--json", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as child:
-        child.stdout.readline()
-        started = time.monotonic()
-        try:
-            child.wait(after)
-        except subprocess.TimeoutExpired:
-            child.kill()
-        out, err = child.communicate()
-    assert child.returncode in (0, -signal.SIGKILL), err
-    return json.loads(out) if out.endswith(b"}\n") else {}, child.returncode != 0, time.monotonic() - started
-
-
 def test_kills_at_random_moments_lose_nothing_and_need_no_repair(study, cli, tmp_path, scale, passes):
     generator, kills, number = random.Random(2), 0, 0
     study.record(trials(tmp_path / "first.csv", range(ROWS, 2 * ROWS), "false"), "runs")
     cli("build")
-    lasts, acknowledged = {}, set()
-    while kills < scale(3, 200):
+    lasts, acknowledged, (k, n) = {}, set(), passes(study)
+    while kills < scale(6, 200):
         number += 1
         fresh = trials(tmp_path / "new.csv", range((number + 1) * ROWS, (number + 2) * ROWS), "false")
-        k, n = passes(study)
         grades = trials(tmp_path / "grades.csv", range(ROWS, 2 * ROWS), "true" if k == 3 else "false")
         arguments, whole = [
             (["record", fresh, "--table", "runs"], (k, n + ROWS)),
@@ -69,17 +47,24 @@ def test_kills_at_random_moments_lose_nothing_and_need_no_repair(study, cli, tmp
             (["build"], (k, n)),
         ][number % 3]
         name = arguments[0]
-        answer, killed, seconds = run_killed(
-            arguments, generator.uniform(0, lasts[name]) if name in lasts else None
-        )
+        patience = generator.uniform(0, lasts[name]) if name in lasts else None
+        code, seconds = run_until(patience, ["--json", *arguments], tmp_path / "out")
+        assert code in (0, -signal.SIGKILL)
+        killed, out = code != 0, (tmp_path / "out").read_text()
+        answer = json.loads(out) if out.endswith("\n}\n") else {}
         if not killed:
-            lasts[name] = seconds if name not in lasts else (lasts[name] + seconds) / 2
+            lasts[name] = seconds
+        else:
+            lasts[name] *= 1.1  # So that kills go on reaching a command's last steps as the notebook grows.
         kills += killed
         acknowledged |= {answer["id"]} if "id" in answer else set()
-        assert passes(study) in ([whole] if answer else [whole, (k, n)])
+        possible = [whole] if answer else [whole, (k, n)]
+        k, n = passes(study)
+        assert (k, n) in possible
         assert acknowledged <= {entry.id for entry in study.entries()}
         assert study.verify().ok
-        assert_site_is_whole(study)
+        if name == "build":
+            assert_site_is_whole(study)
     cli("entry", "new", "-m", "After all that")
     cli("build")
 

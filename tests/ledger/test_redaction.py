@@ -315,15 +315,16 @@ def test_a_text_goes_from_the_name_of_a_column(book):
     assert holding(book, "zelda") == []
 
 
-def test_cells_are_found_in_every_part_of_a_large_batch(book):
+def test_cells_are_found_in_every_part_of_a_large_batch(book, monkeypatch):
+    monkeypatch.setattr("labbook.readers.limits.PART_BYTES", 100_000)
     big = random.Random(3)
-    trials = [{"task": n, "log": big.randbytes(3_000).hex()} for n in range(20_000)]
+    trials = [{"task": n, "log": big.randbytes(3_000).hex()} for n in range(60)]
     signed = book.record(trials, "runs", key="task")
     assert len(book._ledger.chain.records[signed.id].effects[-1].parts) > 1
     before = rows(book, "_row, task")
-    book.redact_cells("runs", "log", "task IN (0, 19999)")
+    book.redact_cells("runs", "log", "task IN (0, 59)")
     assert rows(book, "_row, task") == before
     assert book.sql("SELECT task FROM runs WHERE log = '[redacted]' ORDER BY task").fetchall() == [
         (0,),
-        (19_999,),
+        (59,),
     ]

@@ -356,7 +356,7 @@ def test_nothing_that_a_repository_configures_is_run(study, git, commit, cli, tm
             ["status"],
             ["key", "show"],
         ):
-            cli(*command, code=None if command == ["status"] else 0)
+            cli(*command)
     assert not ran.exists()
     git(study.root, "status")
     assert ran.exists()

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from labbook.engine.connection import Connection, connect, refusing
 from labbook.engine.quoting import identifier, literal, packaged_sql
+from labbook.readers.column_types import parse, render
 from labbook.readers.parts import parquet_sql
 from labbook.redaction.secret import Secret
 
@@ -52,12 +53,12 @@ class Parquet:
             return self._connection.execute(sql, parameters).fetchall()
 
     def write(
-        self, part: Part, values: Mapping[Column, str], *, names: Sequence[str] = (), joins: str = ""
+        self, part: Part, values: Mapping[Column, str], *, layout: Sequence[Column] = (), joins: str = ""
     ) -> Path:
-        """A copy with SQL `values` in place of some columns."""
+        """A copy with SQL `values` in place of some columns. `layout` gives new names to columns and their fields."""
         columns = ", ".join(
-            f"({values.get(column, column.alias)})::{column.type} AS {identifier(name)}"
-            for column, name in zip(part.columns, names or [c.name for c in part.columns], strict=True)
+            f"({values.get(old, old.alias)})::{new.type} AS {identifier(new.name)}"
+            for old, new in zip(part.columns, layout or part.columns, strict=True)
         )
         path = self._scratch / f"{os.urandom(8).hex()}.parquet"
         source = f"{part.source} {joins}"
@@ -79,17 +80,28 @@ class Parquet:
     def scrubbed(self, path: Path, secret: Secret) -> Path | None:
         """None if it does not hold the text."""
         part = self.open(path)
-        values = {
-            column: f"CASE WHEN {_holds(column, secret)} THEN {_without(column, secret)} ELSE {column.alias} END"
-            for column in self.columns_holding(part, secret)
-        }
-        names = [secret.scrub(column.name) for column in part.columns]
-        return self.write(part, values, names=names) if values else None
+        layout, values = [_renamed(column, secret) for column in part.columns], {}
+        holding = self.columns_holding(part, secret)
+        for old, new in zip(part.columns, layout, strict=True):
+            if old.type != new.type:
+                values[old] = _without(new, secret)
+            elif old in holding:
+                values[old] = (
+                    f"CASE WHEN {_holds(old, secret)} THEN {_without(old, secret)} ELSE {old.alias} END"
+                )
+        return self.write(part, values, layout=layout) if values else None
 
     @cached_property
     def _connection(self) -> Connection:
         # One thread writes the same bytes in every clone, so two that remove the same text agree.
         return connect(threads=1)
+
+
+def _renamed(column: Column, secret: Secret) -> Column:
+    kind = column.type
+    if "STRUCT" in kind and secret.is_in(kind):
+        kind = secret.scrub_type(render(parse(kind)))
+    return Column(secret.scrub(column.name), kind, column.alias)
 
 
 def _as_text(column: Column) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from labbook.ledger.chain import Chain
 from labbook.ledger.objects import Objects
@@ -100,8 +101,9 @@ def _common_rows(parquet: Parquet, one: Path, other: Path) -> Path:
             values[column] = (
                 f"coalesce({values[column]}, (SELECT text FROM common_{mine} WHERE place = position))"
             )
-    names = zip(part.columns, twin.columns, strict=True)
-    return parquet.write(part, values, names=[common_text(a.name, b.name) for a, b in names], joins=joins)
+    pairs = zip(part.columns, twin.columns, strict=True)
+    layout = [replace(mine, name=common_text(mine.name, theirs.name)) for mine, theirs in pairs]
+    return parquet.write(part, values, layout=layout, joins=joins)
 
 
 def _store(parquet: Parquet, table: str, differing: Sequence[tuple[Any, ...]]) -> None:

@@ -3,13 +3,15 @@
 import html
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
 MARKER = re.compile(r"\[redacted(?: [0-9a-f]+)?\]")
 _FIELD_NAME = re.compile(r"[a-z_0-9]+")
-_USERS_KEYS = ("columns", "set", "key")
+_USERS_KEYS = ("set", "key")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _VOCABULARY = ("ending", "state", "stream", "status", "verdict", "kind", "type", "blanks")
 
 
@@ -57,6 +59,10 @@ class Secret:
             text = self._name_pattern.sub(lambda name: self._names[name[0]], text)
         return self._pattern.sub(self.marker, text)
 
+    def scrub_type(self, kind: str) -> str:
+        """The field names in a column's type, which are quoted."""
+        return _QUOTED.sub(lambda name: self.scrub(name[0]), kind)
+
     def scrub_json(self, value: Any, under: str = "") -> Any:
         """The format's own field names and fixed words are left, so that the object still reads."""
         if isinstance(value, str):
@@ -65,6 +71,8 @@ class Secret:
             return [self.scrub_json(item) for item in value]
         if not isinstance(value, dict):
             return value
+        if under == "columns" and all(isinstance(kind, str) for kind in value.values()):
+            return {self.scrub(name): self.scrub_type(kind) for name, kind in value.items()}
         if under in _USERS_KEYS:
             return {self.scrub(key): self.scrub_json(item) for key, item in value.items()}
         return {
@@ -81,6 +89,7 @@ def _spellings(text: str) -> set[str]:
     in_json = json.dumps(text, ensure_ascii=False)[1:-1]
     return {
         text,
+        *(unicodedata.normalize(form, text) for form in ("NFC", "NFD")),
         in_json,
         in_json.replace("/", "\\/"),
         json.dumps(text)[1:-1],

@@ -1,2 +1,3 @@
-COPY (SELECT {columns} FROM {source} ORDER BY position)
-TO {file} (FORMAT parquet, COMPRESSION zstd, WRITE_BLOOM_FILTER false, USE_TMP_FILE false)
+COPY (SELECT {columns} FROM {source} ORDER BY position) TO {file} (
+    FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, WRITE_BLOOM_FILTER false, USE_TMP_FILE false
+)
