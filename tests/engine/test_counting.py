@@ -109,3 +109,11 @@ def test_a_figure_is_exact_only_when_every_row_behind_it_is_exhaustive(book, fin
     estimates = dict(find("SELECT g, rate(passed) FROM t GROUP BY ALL", book).rows)
     assert [name for name, estimate in estimates.items() if estimate.exhaustive] == ["whole"]
     assert estimates["whole"].low == estimates["whole"].high == 0.5
+
+
+def test_constants_in_the_query_leave_a_population_exact_and_a_sample_does_not(book, value):
+    book.record([{"i": i} for i in range(4)], "t", exhaustive=True)
+    book.record([{"i": 1, "j": 2}], "sampled")
+    assert value("SELECT rate(i < budget) FROM t, range(2, 3) r(budget)", book).exhaustive
+    assert not value("SELECT rate(i < j) FROM t JOIN sampled USING (i)", book).exhaustive
+    assert not value("SELECT rate(i < j) FROM t, (SELECT (SELECT j FROM sampled) AS j)", book).exhaustive

@@ -132,6 +132,13 @@ def test_a_finding_may_allow_a_join(book):
         ("models LEFT JOIN flat ON i = price", [("flat", "models", 27)]),
         ("flat LEFT JOIN models ON i = price + 28", []),
         ("flat JOIN models USING (model) WHERE family = 'large'", []),
+        ("(FROM flat WHERE i < 9) a JOIN (SELECT i, x FROM flat) b USING (i) WHERE b.x < 1", []),
+        ("flat a JOIN (SELECT i - 1 AS i FROM flat) b USING (i)", [("a", "b", 1), ("b", "a", 1)]),
+        (
+            "flat a JOIN (SELECT i, model FROM flat WHERE i <> 1) b ON a.i // 3 = b.i // 3 "
+            "WHERE a.model = 'ash' AND b.model = 'elm'",
+            [("a", "b", 1)],
+        ),
         ("flat SEMI JOIN models ON i = price", []),
     ],
 )

@@ -44,9 +44,16 @@ def _is_equality(condition: Node) -> bool:
     return condition["type"] in ("COMPARE_EQUAL", "COMPARE_NOT_DISTINCT_FROM")
 
 
-def _label(scope: Scope) -> str:
-    names = [origin.name for origin in scope.origins if origin.name and PREFIX not in origin.name]
-    return " and ".join(dict.fromkeys(names or sorted(nameable(scope.names)))) or "a subquery"
+def _column_names(qualified: Node | list[Node]) -> set[str]:
+    return {node["column_names"][-1].lower() for node in syntax.expressions(qualified, "COLUMN_REF")}
+
+
+def _label(scope: Scope, by_alias: bool = False) -> str:
+    tables = [origin.name for origin in scope.origins if origin.name and PREFIX not in origin.name]
+    aliases = nameable(frozenset(scope.sources))
+    return (
+        " and ".join(dict.fromkeys((aliases or tables) if by_alias else (tables or aliases))) or "a subquery"
+    )
 
 
 def nameable(names: frozenset[str]) -> list[str]:
@@ -141,11 +148,13 @@ def _dropped(session: Session, join: Join, conditions: Sequence[Node]) -> Iterat
         own, theirs = (
             [each for each in conditions if each not in links and s.is_used_by(each)] for s in (side, other)
         )
-        # A filter on the other table is the user's choice of rows, but in a self-join it says what the other side is.
-        query = count_of(side, "ANTI", other, keys + theirs if is_self_join else keys, own)
+        # A filter on the other side drops rows by choice. But where a self-join filters both on one column, as in
+        # a.model = 'x' AND b.model = 'y', that is what the other side is.
+        arms = [each for each in theirs if is_self_join and _column_names(each) & _column_names(own)]
+        query = count_of(side, "ANTI", other, keys + arms, own)
         try:
             [(count,)] = session.rows(session.sql(query))
         except UnboundError:  # a lateral join, whose sides have no rows of their own
             continue
         if count:
-            yield Dropped(_label(side), _label(other), count)
+            yield Dropped(_label(side, is_self_join), _label(other, is_self_join), count)

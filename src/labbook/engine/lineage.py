@@ -34,6 +34,8 @@ class Origin(Struct, frozen=True, kw_only=True):
     name: str
     tables: tuple[TableSource, ...] = ()
     is_summary: bool = False
+    is_constant: bool = False
+    """Written in the query, as range() and VALUES are, and so no sample of anything."""
     has_outcome: bool = False
     unit: str | None = None
     """The unit column of the tables behind it."""
@@ -94,6 +96,10 @@ def hidden_names(origins: Iterable[Origin]) -> list[str]:
     return [origin.hidden_name(kind) for origin in origins for kind in HIDDEN]
 
 
+def _has_subquery(query: Node) -> bool:
+    return any(node.get("class") == "SUBQUERY" for node in syntax.parts(query))
+
+
 def untraced(
     query: Node,
     columns: Mapping[str, Lineage] | None,
@@ -110,6 +116,7 @@ def untraced(
         name=", ".join(dict.fromkeys(each.name for each in behind)),
         tables=tuple({table.name: table for each in behind for table in each.tables}.values()),
         is_summary=is_summary,
+        is_constant=is_summary and all(each.is_constant for each in behind) and not _has_subquery(query),
         unit=next((each.unit for each in behind if each.unit), None),
         unit_is_traced=unit is not None,
     )

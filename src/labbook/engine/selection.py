@@ -1,5 +1,6 @@
 """A SELECT's output columns, and the names that its clauses may use."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -54,7 +55,7 @@ class Selection:
         if written.get("alias"):
             return str(written["alias"])
         if written["class"] != "COLUMN_REF":
-            return syntax.render_expression(written)
+            return re.sub(r'"([A-Za-z_]\w*)"', r"\1", syntax.render_expression(written))
         found = self.scope.resolve(written["column_names"])
         return found[0].name if found and not found[1] else str(written["column_names"][-1])
 

@@ -205,7 +205,7 @@ class Measure:
 
     def _is_exhaustive(self) -> Node:
         scope = self.grouping.scope
-        behind = {*(origin.id for origin in scope.measured(self.call.lineage))}
+        behind = {origin.id for origin in scope.measured(self.call.lineage) if not origin.is_constant}
         origins = [each for each in scope.origins if each.id in behind or each.has_outcome or each.unit]
         possible = all(
             origin.tables
