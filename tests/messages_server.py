@@ -57,8 +57,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.requests.append(request)
-        if self.headers["x-api-key"] != DUMMY_KEY and self.headers["authorization"] != f"Bearer {DUMMY_KEY}":
-            reply = api_error(401, "authentication_error", "invalid x-api-key")
+        if self.headers["authorization"] != f"Bearer {DUMMY_KEY}":
+            reply = api_error(401, "authentication_error", "unknown key")
         elif (reply := self.server.script(request)) is DROP:
             return
         if isinstance(reply, Says):

@@ -75,3 +75,19 @@ def test_a_note_on_a_regrade_is_drafted_from_what_the_regrade_moved(book, draft,
     regrade = book.regrade([{"id": 0, "passed": False}], "runs")
     draft(f"It is {CALL}.", overturns=(), supplements=regrade.name)
     assert "6/13" in json.loads(server.texts[0])["findings"][0]["values"][0]["after"]
+
+
+def test_the_user_edits_the_draft_and_the_entry_says_that_a_model_wrote_it(
+    book, cli, draft, server, monkeypatch
+):
+    server.script = lambda request: Says({"title": "Cached", "body": f"It was 54%, and is {CALL}."})
+    monkeypatch.setenv("EDITOR", "sed -i.bak 's/was 54%, and //'")
+    command = ("entry", "new", "--overturns", draft.retry, "--draft", "--base-url", server.url)
+    assert "--yes" in cli(*command, code=2).err
+    assert "1 request" in cli(*command, "--dry-run").err
+    assert server.requests == []
+
+    assert "'54%' is a typed figure" in cli(*command, "--yes").err
+    shown = cli("entry", "show", "last").out
+    assert "It is 50.0%" in shown
+    assert f"a model, {server.requests[0]['model']}" in shown

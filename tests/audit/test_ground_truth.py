@@ -73,6 +73,7 @@ def test_the_entry_holds_the_matrix_the_rates_and_who_labelled(book, cli, truth)
     assert "ground truth in truth.csv" in out
     assert "labbook invalidate --table runs --where never_happened" in out
     assert "id=6  fail -> pass" in cli("audit", "--show", "last").out
+    assert "37.5%" in cli("entry", "show", "last").out
     assert book.verify().ok
 
 

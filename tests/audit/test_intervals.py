@@ -7,7 +7,7 @@ from scipy.stats import hypergeom
 
 from labbook.stats.strata import Hits, overall_share, share_among
 
-SIZES = [(60, 100), (30, 5000), (5000, 5000)]
+SIZES = [(12, 14), (60, 100), (30, 5000), (5000, 5000)]
 ERRORS = [0.01, 0.1, 0.4]
 
 

@@ -70,7 +70,7 @@ def carry_out(
         if dry_run:
             return Audited(drawn=len(drawn), sending=sending, remarks=tuple(remarks)), []
         rows, labeller = labelling.run(sending)
-    audit = _scored(population, request, tuple(columns), source and source.name, labeller, rows)
+    audit = _scored(population, request, tuple(columns), source.name if source else None, labeller, rows)
     if not population.grades.passing:
         remarks.append(
             "No grade is known to be a pass. For false-pass and false-fail rates, give --pass VALUE."

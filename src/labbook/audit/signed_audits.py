@@ -47,7 +47,7 @@ class SignedAudits:
     def of_entry(self, entry_id: str) -> AuditNote | None:
         if entry_id not in self._notes:
             audit = self.audit(entry_id)
-            self._notes[entry_id] = audit and self._note(entry_id, audit)
+            self._notes[entry_id] = self._note(entry_id, audit) if audit else None
         return self._notes[entry_id]
 
     def of_finding(self, finding: "Finding") -> tuple[AuditNote, ...]:
@@ -88,13 +88,20 @@ class SignedAudits:
             + self._since(entry_id, effects.Retire),
         }
         happened = [f"{verb} ({self._names(entries)})" for verb, entries in changes.items() if entries]
-        return note_of(
-            audit,
+        return AuditNote(
             entry=entry_id,
             name=state.name(entry_id),
             date=state.records[entry_id].date,
             since=f"Since this audit, rows have been {' and '.join(happened)}." if happened else "",
             regraded_since=tuple(regraded),
+            table=audit.table,
+            grade=audit.grade,
+            labelled_by=str(audit.labeller),
+            summary=wording.summary(audit),
+            facts=wording.facts(audit),
+            matrix=wording.matrix(audit),
+            rubric=audit.rubric,
+            quotes=tuple(dict.fromkeys(filter(None, (audit.table, audit.transcript_table)))),
         )
 
     def _since(self, audit_id: str, kind: type[effects.Batch | effects.RowChange]) -> list[str]:
@@ -123,23 +130,3 @@ class SignedAudits:
     def _names(self, entries: list[str]) -> str:
         entries = list(dict.fromkeys(entries))
         return self._state.name(entries[-1]) + (f" and {len(entries) - 1:,} more" if entries[1:] else "")
-
-
-def note_of(
-    audit: Audit, *, entry: str, name: str, date: str, since: str = "", regraded_since: tuple[str, ...] = ()
-) -> AuditNote:
-    return AuditNote(
-        entry=entry,
-        name=name,
-        date=date,
-        table=audit.table,
-        grade=audit.grade,
-        labelled_by=str(audit.labeller),
-        summary=wording.summary(audit),
-        since=since,
-        regraded_since=regraded_since,
-        facts=wording.facts(audit),
-        matrix=wording.matrix(audit),
-        rubric=audit.rubric,
-        quotes=tuple(dict.fromkeys(filter(None, (audit.table, audit.transcript_table)))),
-    )

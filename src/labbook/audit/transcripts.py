@@ -50,7 +50,9 @@ def read_transcripts(
         for name in columns
     ]
     blinder = _Blinder(_grade_names(population))
-    rows = [(*row[:3], *map(blinder.shown, row[3:])) for row in population.drawn(*cells, join=join)]
+    rows: list[tuple[Any, ...]] = [
+        (*row[:3], *map(blinder.shown, row[3:])) for row in population.drawn(*cells, join=join)
+    ]
     for index, name in enumerate(columns, 3):
         # A lone column of text is the transcript, however short.
         if (len(columns) > 1 or kinds[name] != "VARCHAR") and _tells([(row[index], row[2]) for row in rows]):
@@ -97,10 +99,12 @@ class _Blinder:
         if not text.lstrip().startswith(("{", "[")):
             return text
         try:
-            value = self._without_grade(msgspec.json.decode(text))
+            whole = msgspec.json.decode(text)
+            value = self._without_grade(whole)
         except (msgspec.DecodeError, RecursionError):
             return text
-        return msgspec.json.format(msgspec.json.encode(value), indent=1).decode() if value else None
+        kept = text if value == whole else msgspec.json.encode(value).decode()
+        return msgspec.json.format(kept, indent=1) if value else None
 
     def _without_grade(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -109,5 +113,4 @@ class _Blinder:
             return value
         hidden = {name for name in value if name.lower() in self._names}
         self.hidden |= hidden
-        # Null fields are padding from other rows' shapes, and would change with each batch that adds one.
-        return {k: self._without_grade(v) for k, v in value.items() if k not in hidden and v is not None}
+        return {k: self._without_grade(v) for k, v in value.items() if k not in hidden}

@@ -14,7 +14,7 @@ from labbook.audit.sampling import DEFAULT_SAMPLE
 from labbook.cli.audit_prompts import ask_person
 from labbook.cli.audit_report import show_audit, show_audited
 from labbook.cli.options import complete_ref, open_notebook, signing_options
-from labbook.cli.output import is_interactive, print_json, warn
+from labbook.cli.output import is_interactive, print_json, say, warn
 from labbook.cli.reading_options import READING, F, comma_separated, gathered, progress_line, table_option
 from labbook.cli.signed import show_signed
 from labbook.errors import RefusedError
@@ -148,8 +148,16 @@ def audit(
     """
     book = open_notebook()
     if show:
-        report, note = book.signed_audit(show, out=what["out"]), book.audit_note(show)
-        print_json(asdict(report) | {"note": note}) if as_json else show_audited(report, note)
+        entry = book.entry(show).entry
+        report = book.signed_audit(entry.id, out=None if signing["dry_run"] else what["out"])
+        note = book.audit_note(entry.id)
+        if as_json:
+            print_json(
+                {"id": entry.id, "name": entry.name, "status": entry.status, "note": note} | asdict(report)
+            )
+        else:
+            say(entry.name, *(f"[{flag}]" for flag in entry.flags))
+            show_audited(report, note)
         return
     if not table:
         raise click.UsageError("Name the table to audit with --table.")

@@ -16,7 +16,7 @@ from labbook.stats.checks import check_level
 from labbook.stats.estimate import Estimate
 from labbook.stats.means import exhaustive
 
-_HALVINGS = 60
+_HALVINGS = 50
 
 
 class Hits(Struct, frozen=True):
@@ -37,6 +37,8 @@ class _Limit(Struct, frozen=True):
 
     total: float
     reach: float
+    certain: int
+    """The limit that holds whatever the rows that were not drawn are."""
 
 
 def overall_share(strata: Sequence[Hits], level: float = 0.95) -> Estimate:
@@ -44,9 +46,10 @@ def overall_share(strata: Sequence[Hits], level: float = 0.95) -> Estimate:
     counts = _counts(strata, sum(s.read for s in strata), sum(s.hits for s in strata), level)
     if not strata or not all(s.read for s in strata):
         return counts
-    size, fewest, most = sum(s.size for s in strata), _fewest(strata, level), _most(strata, level)
-    ends = (fewest.total - fewest.reach) / size, (most.total + most.reach) / size
-    return _with_ends(counts, strata, _total(strata) / size, *ends)
+    size, slack = sum(s.size for s in strata), _slack(strata)
+    fewest, most = _fewest(strata, level, slack), _most(strata, level, slack)
+    low, high = max(fewest.total - fewest.reach, fewest.certain), min(most.total + most.reach, most.certain)
+    return _with_ends(counts, strata, _total(strata) / size, low / size, high / size)
 
 
 def share_among(these: Sequence[Hits], others: Sequence[Hits], level: float = 0.95) -> Estimate:
@@ -55,8 +58,9 @@ def share_among(these: Sequence[Hits], others: Sequence[Hits], level: float = 0.
     counts = _counts(strata, sum(s.hits for s in strata), sum(s.hits for s in these), level)
     if not counts.n or not all(s.read for s in strata):
         return counts
-    low = _lowest_share(_fewest(these, level), _most(others, level))
-    high = 1 - _lowest_share(_fewest(others, level), _most(these, level))
+    slack = _slack(strata)
+    low = _lowest_share(_fewest(these, level, slack), _most(others, level, slack))
+    high = 1 - _lowest_share(_fewest(others, level, slack), _most(these, level, slack))
     return _with_ends(counts, strata, _total(these) / _total(strata), low, high)
 
 
@@ -82,22 +86,31 @@ def _total(strata: Sequence[Hits]) -> float:
     return math.fsum(s.size * s.hits / s.read for s in strata)
 
 
-def _fewest(strata: Sequence[Hits], level: float) -> _Limit:
+def _slack(strata: Sequence[Hits]) -> float:
+    """Limits are whole rows and are often met exactly, so combining two needs a continuity correction."""
+    return 0.5 if sum(s.drawn < s.size for s in strata) > 1 else 0.0
+
+
+def _fewest(strata: Sequence[Hits], level: float, slack: float) -> _Limit:
     totals = [s.size * s.hits / s.drawn for s in strata]
-    limits = [_lower_limit(s.size, s.drawn, s.hits, (1 - level) / 2) for s in strata]
-    return _Limit(math.fsum(totals), math.dist(totals, limits))
+    limits = [
+        max(0.0, _lower_limit(s.size, s.drawn, s.hits, (1 - level) / 2) - slack * (s.drawn < s.size))
+        for s in strata
+    ]
+    return _Limit(math.fsum(totals), math.dist(totals, limits), sum(s.hits for s in strata))
 
 
-def _most(strata: Sequence[Hits], level: float) -> _Limit:
-    lacking = _fewest([replace(s, hits=s.read - s.hits) for s in strata], level)
-    return _Limit(sum(s.size for s in strata) - lacking.total, lacking.reach)
+def _most(strata: Sequence[Hits], level: float, slack: float) -> _Limit:
+    size = sum(s.size for s in strata)
+    lacking = _fewest([replace(s, hits=s.read - s.hits) for s in strata], level, slack)
+    return _Limit(size - lacking.total, lacking.reach, size - lacking.certain)
 
 
 def _lowest_share(a: _Limit, b: _Limit) -> float:
     """The share s of a in a + b at which the lower limit of (1 - s) a - s b is zero."""
     if not a.total or not b.total + b.reach:
         return float(a.total > 0)
-    low, high = 0.0, 1.0
+    low, high = a.certain / (a.certain + b.certain), 1.0
     for _ in range(_HALVINGS):
         s = (low + high) / 2
         if (1 - s) * a.total - s * b.total > math.hypot((1 - s) * a.reach, s * b.reach):
