@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -120,3 +121,17 @@ def test_one_file_appended_on_two_clones_is_contested_after_a_git_merge(book, gi
         git(clone.root, "commit", "-m", "Record")
     git(book.root, "pull", "--no-rebase", "--no-edit", tmp_path / "clone")
     assert [contest.kind for contest in book.table("runs").contests] == ["repeats"]
+
+
+def test_one_task_under_two_scorers_never_pools_across_batches_or_branches(
+    book, branch, merge, refused, tmp_path
+):
+    log = Path(__file__).parents[1] / "readers" / "logs" / "inspect" / "errors.json"
+    (judged := tmp_path / "judged.json").write_text(log.read_text().replace('"match"', '"judge"'))
+    other = branch()
+    book.record(log, "evals")
+    assert "--score match" in refused(book.record, judged, "evals", set={"model": "second"})
+    book.record(judged, "evals", set={"task": "judged"})
+    other.record(judged, "evals", set={"model": "second"})
+    merge(book, other)
+    assert [contest.kind for contest in book.table("evals").contests] == ["scorers"]

@@ -8,7 +8,8 @@ from msgspec import Struct
 from labbook.errors import RefusedError
 from labbook.tables.doubles import SUSPECTS_A_ROUND, as_text, described, equal, suspects
 from labbook.tables.rows import any_null
-from labbook.tables.scans import listed, sql
+from labbook.tables.scans import listed, sql, union
+from labbook.tables.scorers import mixed_scorers
 from labbook.tables.table import Table
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
         if found := self._meeting(self.compared, ours, theirs):
             count, place, entry, _ = found
             raise RefusedError(
-                f"{count} repeat rows in force in table {self.table.name}; one is {place}, which {entry} "
+                f"These rows repeat rows in force in table {self.table.name} ({count}); one is {place}, which {entry} "
                 f"recorded. If this is that entry's file, grown or edited, add `--update {entry}`. If these "
                 f"really are new trials, add --append{' and give them keys of their own' * bool(self.key)}."
             )
@@ -65,11 +66,25 @@ class Arrival(Struct, frozen=True, kw_only=True):
         if found := self._meeting(self.key, ours, theirs):
             count, place, entry, values = found
             raise RefusedError(
-                f"{count} have a key that table {self.table.name} holds already; one is {place} "
+                f"These rows have keys that table {self.table.name} holds already ({count}); one is {place} "
                 f"({described(self.key, values)}), which {entry} recorded. If this is that entry's file, grown or "
                 f"edited, add `--update {entry}`. If it replaces that file, add `--supersedes {entry}`. New "
                 "trials need keys of their own, even with --append."
             )
+
+    def check_scorers(self, recorded: str) -> None:
+        shown = "SELECT task, score, scorer, {} AS _entry FROM ({})"
+        both = union([shown.format("''", self.rows), shown.format("_entry", recorded)])
+        for task, scorings in mixed_scorers(self.cursor, both).items():
+            ours = next((each for each in scorings if "" in each.entries), None)
+            theirs = next(each for each in scorings if each is not ours)
+            if ours:
+                entry = self.table.state.name(theirs.entries[-1])
+                raise RefusedError(
+                    f"The task {task} is scored by {ours.scorer} here and by {theirs.scorer} in {entry}, and the "
+                    f"two must not pool. Add `--score {theirs.scorer}` if this log has it, name the task apart "
+                    "with `--set task=NAME`, or use another table."
+                )
 
     def _meeting(
         self, names: Sequence[str], ours: str, theirs: str
@@ -88,7 +103,7 @@ class Arrival(Struct, frozen=True, kw_only=True):
             )
             [(count, first, entry, values)] = self.cursor.execute(query).fetchall()
             if count:
-                many = f"{'At least ' * (self.count > SUSPECTS_A_ROUND)}{count:,} of the {self.count:,} rows"
+                many = f"{'at least ' * (self.count > SUSPECTS_A_ROUND)}{count:,} of {self.count:,}"
                 return many, self.locate(first), self.table.state.name(entry), values
         return None
 

@@ -14,6 +14,7 @@ from labbook.tables.log import Act
 from labbook.tables.patches import row_ids
 from labbook.tables.rows import Rows, any_null
 from labbook.tables.scans import ROW_ID, listed, sql, union
+from labbook.tables.scorers import holds_logs, mixed_scorers
 from labbook.tables.stored import Origin
 from labbook.tables.table import Table
 
@@ -58,6 +59,7 @@ def _search(table: Table) -> list[_Clash]:
         if table.rules.invalid_when:
             _try_rule(rows, cursor)
         found = [*_broken_key(rows, cursor), *_Repeats(rows).find(cursor), *_rival_grades(rows, cursor)]
+        found += _rival_scorers(rows, cursor)
     return list({(clash.kind, frozenset(clash.entries)): clash for clash in reversed(found)}.values())[::-1]
 
 
@@ -110,6 +112,14 @@ def _rival_grades(rows: Rows, cursor: "Connection") -> Iterator[_Clash]:
             latest = graph.latest(grade_of)
             if len({grade_of[entry] for entry in latest}) > 1:
                 yield _Clash("grades", tuple(latest), f"give different values of {column} to one row ({row})")
+
+
+def _rival_scorers(rows: Rows, cursor: "Connection") -> Iterator[_Clash]:
+    mixed = mixed_scorers(cursor, rows.recorded) if holds_logs(rows.table) else {}
+    for task, (one, other, *_) in mixed.items():
+        if one.entries[0] != other.entries[0]:
+            problem = f"score the task {task} differently ({one.scorer}, {other.scorer})"
+            yield _Clash("scorers", (one.entries[0], other.entries[0]), problem)
 
 
 class _Repeats:

@@ -9,7 +9,9 @@ from msgspec import Struct
 from labbook.errors import ContestedError
 from labbook.tables.table import Table
 
-ContestKind = Literal["rules", "types", "withdrawal", "updates", "replacement", "grades", "key", "repeats"]
+ContestKind = Literal[
+    "rules", "types", "withdrawal", "updates", "replacement", "grades", "key", "repeats", "scorers"
+]
 _NAMES_SHOWN = 4
 _WAYS_ON = {
     "key": "Invalidate or withdraw the rows that should not count, or give the table another key.",

@@ -24,6 +24,7 @@ from labbook.tables.options import RecordOptions, reader_options
 from labbook.tables.rows import Rows, invalid_sql
 from labbook.tables.rules import changed, check_names, checked, same_rules
 from labbook.tables.scans import SMALL_BATCH_ROWS, reading_sql
+from labbook.tables.scorers import holds_logs
 from labbook.tables.staging import Staging, put_all
 from labbook.tables.stored import Columns, Delta, Origin, Schema, TableRules
 from labbook.tables.table import Table, spelled, with_missing
@@ -151,6 +152,8 @@ def stage_rows(
         else:
             invalid = _admit(arrival, batch_id, columns, bool(rules.invalid_when))
             stored = _Stored(dict(zip(reading.parts, reading.part_rows, strict=True)), invalid)
+            if reading.rules and holds_logs(table):
+                arrival.check_scorers(Rows(table, columns).recorded)
     origin = Origin(
         sources=reading.sources,
         set=msgspec.json.decode(msgspec.json.encode(plan.set, enc_hook=builtin)) if plan.set else {},
@@ -245,4 +248,6 @@ def _updated(
     arrival.check_own_key()
     arrival.check_repeats(update.arriving_as_recorded, update.of_other_files(rows.recorded))
     arrival.check_key_against(update.staying(rows.graded))
+    if reading.rules and holds_logs(table):
+        arrival.check_scorers(update.staying(rows.recorded))
     return _Stored(update.write_rows(), arrival.count_invalid(), delta, update.retirements(), update.remarks)

@@ -1,5 +1,6 @@
 """Writing new values over cells of rows that a file names by key, never by position."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,9 +66,8 @@ def stage_regrade(
         grades = _Grades(table, cursor, reading, given, on)
         of = grades.match()
         blanks = options.get("blanks") or grades.refuse_erasures(written)
+        written = _worth_storing(table, written, grades.firsts(grades.differs(n, blanks) for n in written))
         changes = [grades.change(column, blanks) for column in written]
-        changes = [change for change in changes if _matters(table, change)] or changes
-        written = {change.name: written[change.name] for change in changes}
         differs = " OR ".join(grades.differs(column, blanks) for column in written)
         [(changed, entries)] = cursor.execute(
             f"SELECT count(*) FILTER ({differs}), list(DISTINCT _entry) FROM matched"
@@ -128,12 +128,13 @@ def _check_written(table: Table, written: Columns, on: tuple[str, ...], options:
         )
 
 
-def _matters(table: Table, change: ColumnChange) -> bool:
+def _worth_storing(table: Table, written: Columns, first_changes: list[int | None]) -> Columns:
     """A column that merely came along in the file is not stored: its cells would hide later edits of the rows."""
-    return bool(change.changed) or change.name.lower() in {
-        *table.regraded,
-        (table.rules.outcome or "").lower(),
-    }
+    grades = {*table.regraded, (table.rules.outcome or "").lower()}
+    changed = {name for name, first in zip(written, first_changes, strict=True) if first is not None}
+    return {
+        name: kind for name, kind in written.items() if name in changed or name.lower() in grades
+    } or written
 
 
 class _Grades:
@@ -165,8 +166,10 @@ class _Grades:
             for name, n in self._numbers.items()
         )
         self._cursor.execute(sql("matched_grades", values=values, **sides))
-        for name in self._table.key:
-            if name in self._numbers and (place := self._first(self.differs(name, "keep"))):
+        keys = [name for name in self._table.key if name in self._numbers]
+        for name, first in zip(keys, self.firsts(self.differs(name, "keep") for name in keys), strict=True):
+            if first is not None:
+                place = self._reading.locate(first)
                 raise RefusedError(
                     f"{place} would change {name}, which is part of the key, and a regrade cannot change keys. "
                     "Correct the recorded file and give it to `labbook record --update`."
@@ -175,9 +178,10 @@ class _Grades:
         return count
 
     def refuse_erasures(self, written: Columns) -> Blanks:
-        for name in written:
-            n = self._numbers[name]
-            if place := self._first(f"new{n} IS NULL AND old{n} IS NOT NULL"):
+        erasures = (f"new{n} IS NULL AND old{n} IS NOT NULL" for n in map(self._numbers.get, written))
+        for name, first in zip(written, self.firsts(erasures), strict=True):
+            if first is not None:
+                place = self._reading.locate(first)
                 raise RefusedError(
                     f"{place} leaves {name} blank, where the table has a value. Add `--blanks keep` if a blank "
                     "means not regraded, or `--blanks clear` if it means that the value is now missing."
@@ -206,9 +210,10 @@ class _Grades:
         n = self._numbers[name]
         return f"new{n}" if blanks == "clear" else f"coalesce(new{n}, old{n})"
 
-    def _first(self, condition: str) -> str | None:
-        [(first,)] = self._cursor.execute(f"SELECT min(_ordinal) FROM matched WHERE {condition}").fetchall()
-        return None if first is None else self._reading.locate(first)
+    def firsts(self, conditions: Iterable[str]) -> list[int | None]:
+        """For each condition, the first row of the file that meets it."""
+        firsts = ", ".join(f"min(if({condition}, _ordinal, NULL))" for condition in conditions)
+        return list(self._cursor.execute(f"SELECT {firsts} FROM matched").fetchall()[0]) if firsts else []
 
     def _misfit_message(self, misfits: list[tuple[int, list[str | None], int, int]]) -> str:
         lines = []
