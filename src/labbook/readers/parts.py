@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import duckdb
-
 from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.errors import RefusedError
 from labbook.readers import limits
@@ -108,6 +106,8 @@ def write_parts(job: Job, name: str, select: str, size: int) -> dict[Path, int]:
 
 
 def _write_many(job: Job, select: str, size: int) -> list[tuple[Path, int]]:
+    import duckdb
+
     def write() -> list[tuple[Path, int]]:
         statement = packaged_sql(
             "labbook.readers", "write_parts", select=select, folder=literal(job.new_path())
