@@ -83,6 +83,13 @@ def test_branches_that_agree_merge_quietly(book, merged, rows, ours, theirs, exp
     assert rows(book, "SELECT count(*) FILTER (passed), count(*) FROM runs") == [expected]
 
 
+def test_an_update_of_a_file_that_the_other_branch_withdrew_is_contested(book, merged, cli, rows):
+    merged(overturn, record([*BASE, {"id": 3, "passed": True}], update="2026-10-26"))
+    [contest] = book.table("runs").contests
+    cli(*shlex.split(contest.commands[0])[1:])
+    assert rows(book, "SELECT count(*) FROM runs") == [(0,)]
+
+
 def test_a_regrade_settles_two_grades(book, merged, rows):
     merged(regrade(True), regrade(False))
     with pytest.raises(ContestedError):

@@ -75,8 +75,8 @@ class Model:
         for one, other in combinations(runs, 2):
             rivals = one.file is other.file or replaced_by(one) & replaced_by(other)
             self.conflict |= bool(rivals) and concurrent(one, other)
-            for new, old in ((one, other), (other, one)):
-                self.conflict |= bool({old, old.file} & replaced_by(new))
+            self.conflict |= one in replaced_by(other) or other in replaced_by(one)
+        self.conflict |= any(run.file not in runs for run in runs)
 
     def invalidations(self, version):
         return [entry for entry in self.standing if version.row in entry.invalidates]

@@ -109,10 +109,11 @@ def test_an_update_cannot_be_withdrawn_if_a_later_one_brought_its_retired_rows_b
     assert "the same rows" in refused(book.new_entry, "Wrong", overturns=shrunk.name)
 
 
-def test_replacing_a_file_must_withdraw_its_updates_too(book, refused, rows):
+def test_withdrawing_a_file_must_withdraw_its_updates_too(book, refused, rows):
     first = book.record(results(1), "runs")
     grown = book.record(results(2), "runs", update=first.name)
     fixed = results(2, replaced=[0, 1])
+    assert grown.name in refused(book.new_entry, "Wrong", overturns=first.name)
     assert grown.name in refused(book.record, fixed, "runs", overturns=first.name)
     book.record(fixed, "runs", overturns=[first.name, grown.name])
     assert rows(book, "SELECT count(*) FROM runs") == [(2,)]

@@ -10,11 +10,21 @@ from labbook.errors import ContestedError
 from labbook.tables.table import Table
 
 ContestKind = Literal[
-    "rules", "types", "withdrawal", "updates", "replacement", "grades", "key", "repeats", "scorers"
+    "rules",
+    "types",
+    "withdrawal",
+    "updates",
+    "stranded",
+    "replacement",
+    "grades",
+    "key",
+    "repeats",
+    "scorers",
 ]
 _NAMES_SHOWN = 4
 _WAYS_ON = {
     "key": "Invalidate or withdraw the rows that should not count, or give the table another key.",
+    "stranded": "Withdraw those too in the same entry, with --overturns or --supersedes for each.",
     "rules": "Correct the rule with `labbook table set`.",
 }
 
@@ -47,7 +57,7 @@ def between(table: Table, kind: ContestKind, entries: Iterable[str], problem: st
     """A contest that is settled by keeping the first of the entries alone, or the last."""
     ordered = table.in_order(entries)
     losers = (ordered[1:], ordered[:-1]) if len(ordered) > 1 else (ordered,)
-    commands = (*(linking(table, "supersedes", entries) for entries in losers), *others)
+    commands = (*dict.fromkeys(linking(table, "supersedes", entries) for entries in losers), *others)
     names = table.names(ordered[:_NAMES_SHOWN])
     if len(ordered) > _NAMES_SHOWN:
         names.append(f"{len(ordered) - _NAMES_SHOWN:,} more")
@@ -58,7 +68,10 @@ def between(table: Table, kind: ContestKind, entries: Iterable[str], problem: st
 
 
 def linking(table: Table, link: str, entries: Iterable[str]) -> str:
-    flags = " ".join(f"--{link} {name}" for name in table.names(entries))
+    """To withdraw a file is to withdraw its updates too."""
+    named = set(entries)
+    named.update(table.log.updates_of(named) if link != "reinstates" else ())
+    flags = " ".join(f"--{link} {name}" for name in table.names(table.in_order(named)))
     return f"labbook entry new {flags} -m 'Settle table {table.name}'"
 
 

@@ -16,6 +16,7 @@ def find_contests(table: Table, *, unsigned: bool = False) -> tuple[Contest, ...
     """Each entry is checked before it is signed, so rows need another look only where branches have met."""
     unreadable = unresolvable(table)
     found = [*unreadable, *_contested_withdrawals(table), *rival_updates(table), *_replacements(table)]
+    found += _stranded_updates(table)
     if not unreadable and table.log.batches and (unsigned or _has_merged(table)):
         found += find_clashes(table)
     first = {contest.entries: contest for contest in reversed(found)}
@@ -119,9 +120,6 @@ def _replacements(table: Table) -> Iterator[Contest]:
     if not log.rulings:
         return
     counts = {act.entry: act.counts for act in log.batches}
-    files: dict[str, list[str]] = {}
-    for entry in filter(counts.get, counts):
-        files.setdefault(log.file_of(entry), []).append(entry)
     replaced_by: dict[str, str] = {}
     for entry in filter(counts.get, counts):
         pending, seen = [entry], set()
@@ -135,12 +133,24 @@ def _replacements(table: Table) -> Iterator[Contest]:
                 rival = replaced_by.setdefault(target, entry)
                 if rival != entry and not state.graph.precedes(rival, entry):
                     yield between(table, "replacement", (rival, entry), f"each replace {state.name(target)}")
-                updates = files.get(target, []) if log.file_of(entry) != target else []
-                for other in dict.fromkeys([target] * counts[target] + updates):
+                if counts[target]:
                     problem = f"both count, though {state.name(entry)} replaced {state.name(target)}"
-                    yield between(
-                        table, "replacement", (other, entry), problem + " (now updated)" * (other != target)
-                    )
+                    yield between(table, "replacement", (target, entry), problem)
+
+
+def _stranded_updates(table: Table) -> Iterator[Contest]:
+    """An update holds only a difference, so without its file it would pass for a whole run."""
+    for act in table.log.batches if table.log.rulings else ():
+        if not act.counts and not act.effect.updates and act.entry in table.log.files_in_force:
+            updates = table.log.updates_of([act.entry])
+            yield Contest(
+                table=table.name,
+                kind="stranded",
+                entries=(act.entry,),
+                problem=f"The rows of {table.state.name(act.entry)} are withdrawn, but not its updates: "
+                f"{', '.join(table.names(updates))}.",
+                commands=(linking(table, "supersedes", updates),),
+            )
 
 
 def _has_merged(table: Table) -> bool:

@@ -1,6 +1,6 @@
 """What the ledger did to each table. It reads no object, and grows with the state that it follows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -69,6 +69,11 @@ class TableLog:
     def file_of(self, entry: str) -> str:
         """The entry that first recorded the file which this entry recorded or updated."""
         return self._first_entries.get(entry, entry)
+
+    def updates_of(self, files: Collection[str]) -> list[str]:
+        """The entries in force that update these files."""
+        updates = (act.entry for act in self.batches if act.counts and act.effect.updates)
+        return [entry for entry in updates if self.file_of(entry) in files]
 
     def acts(self) -> Iterator[Act[Effect]]:
         for acts in (self.batches, self.regrades, self.invalidations, self.retirements, self.rules):
