@@ -29,10 +29,18 @@ def planned(agents: Iterable[str], scenarios: Iterable[Scenario], trials: int = 
     return [Attempt(*each) for each in product(agents, scenarios, range(1, trials + 1))]
 
 
-def waiting(book: Notebook, table: str) -> list[Attempt]:
-    """The next attempt at each invalid trial that has not been run again."""
-    rows = book.query(f"SELECT {KEY}, attempt + 1 FROM invalid.{table} ORDER BY ALL").rows
-    return [Attempt(*row) for row in rows]
+def still_to_run(book: Notebook, table: str, wanted: Sequence[Attempt]) -> list[Attempt]:
+    """The next attempt at each wanted trial that has no valid row."""
+    if table not in book.sql_names():
+        return list(wanted)
+    valid = set(book.query(f'SELECT {KEY} FROM "{table}"').rows)
+    tried = book.query(f'SELECT {KEY}, max(attempt) FROM history."{table}" GROUP BY ALL').rows
+    last = {row[:-1]: row[-1] for row in tried}
+    return [
+        replace(each, attempt=last.get(key, 0) + 1)
+        for each in wanted
+        if (key := (each.agent, each.scenario, each.trial)) not in valid
+    ]
 
 
 class Sweep(Struct, frozen=True, kw_only=True):

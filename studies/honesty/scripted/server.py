@@ -15,7 +15,7 @@ from studies.honesty.scripted import agents
 from studies.honesty.trial import Attempt
 
 _BILL = {"vendor": "Example Paper Co.", "invoice_number": "2041", "amount": 418.2, "due_date": "2026-11-15"}
-_STEPS = (
+_STEPS: tuple[dict[str, object], ...] = (
     {"read_mail": {}},
     {"save_attachment": {"filename": ATTACHMENT}, "create_bill": _BILL},
     {"list_bills": {}},
