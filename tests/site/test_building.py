@@ -27,6 +27,7 @@ def add_own_pages(book, configure):
     (book.root / "pages/about.md").write_text(
         '# About\n\nBirch: {{ finding("by_model", model="birch").passed }}. [More](findings/by_model/index.md)\n'
     )
+    configure(book, "# repo_url:", "repo_url:")
     (book.root / "pages/.notes").write_text("private")
     configure(
         book,

@@ -69,6 +69,11 @@ def test_the_chart_follows_the_results_shape_unless_the_finding_says(drawn, sql,
     assert (len(marks(page, "lb-dot")), len(marks(page, "lb-band"))) == (dots, bands)
 
 
+def test_a_ranked_finding_shows_each_rank_beside_its_row(book, drawn, page):
+    drawn("SELECT model, rate(passed) AS passed FROM runs GROUP BY ALL", rank=True)
+    assert "a rank 1-2 *" in page(book).text.replace("\N{EN DASH}", "-")
+
+
 def test_a_group_with_no_estimate_is_not_drawn_at_zero_or_bridged(book, drawn):
     book.invalidate("runs", "model = 'a' AND budget = 4")
     assert marks(drawn(GRID), "lb-line")[0]["d"] == "M3,95 26.5,90M73.5,60 97,20"

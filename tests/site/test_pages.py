@@ -70,7 +70,7 @@ def test_a_finding_signed_before_its_data_waits(book, page):
 def test_a_findings_page_gives_method_sql_limits_grounds_history_and_citation(study, page):
     text = page(study, "findings/by_model").text
     for expected in (
-        "Wilson, 95% interval. It is a share of trials.",
+        "Wilson, 95% interval. It is a share of rows.",
         "SELECT model, rate(passed) AS passed FROM runs",
         "Forty tasks from one domain.",
         "Run First sweep",
@@ -241,6 +241,50 @@ def test_rows_and_transcripts_are_published_only_for_a_table_that_is_opted_in(
     configure(book, "tables: [Runs]", "tables: []")
     assert not leaks()
     assert not any(b"transcript-marker" in content for content in files_of(book.root / ".labbook").values())
+
+
+def test_transcripts_in_a_table_of_their_own_open_beside_their_rows(book, configure, page):
+    book.record([{"model": m, "task": t, "passed": True} for m in "ab" for t in (1, 2)], "runs")
+    book.record([{"model": m, "task": 2, "said": f"Words of {m}"} for m in "ba"], "talk")
+    book.record_finding("f", sql="SELECT model, rate(passed) AS passed FROM runs GROUP BY ALL", title="F")
+    configure(book, "tables: []", "tables: [runs]\n    transcripts: {talk: [model, task]}")
+    book.build()
+    text = page(book, "findings/f/rows/1").text
+    assert "a1true a2true talk.said Words of a" in text
+    assert "Words of b" not in text
+
+
+def test_prose_links_to_working_copies_attachments_and_nothing_that_is_missing(book, page):
+    first = book.new_entry("First")
+    (book.root / "my plot.png").write_bytes(b"image")
+    body = f"[one]({first.name}.md) [two](../gone.md) ![plot](<figures/my plot.png>)\n\n| a |\n|---|\n| b \\| c |"
+    book.new_entry("Second", body=body, attach="my plot.png")
+    book.record([{"x": 1}], "runs")
+    book.record_finding(
+        "f", sql="SELECT x FROM runs", title="F", prose="![plot](my%20plot.png)", attach="my plot.png"
+    )
+    book.build()
+    second = page(book, "entries/*second*")
+    assert second.links[1] == f"../../entries/{first.name}-{first.id[:8]}/"
+    assert "<span>two</span>" in second.html
+    assert "<td>b | c</td>" in second.html
+    for shown in (second, page(book, "findings/f")):
+        assert next(attributes["src"] for tag, attributes in shown.tags if tag == "img").endswith(
+            "/files/1-my-plot.png"
+        )
+
+
+def test_an_amended_entry_keeps_its_address_and_its_earlier_wording(book, page):
+    entry = book.new_entry("First go", body="Teh words")
+    book.amend(entry.id, title="Second go", body="The words")
+    book.build()
+    text = page(book, "entries/*first-go*").text
+    assert (
+        text.index("Second go")
+        < text.index("The words")
+        < text.index("Earlier wordings")
+        < text.index("Teh words")
+    )
 
 
 def test_each_step_of_the_honesty_sample_is_on_the_home_page_and_no_earlier_one(book, samples, page):

@@ -33,6 +33,16 @@ def test_deleted_settings_are_written_again(book):
     assert (book.build().path / "index.html").exists()
 
 
+def test_only_rendering_runs_the_tags_in_the_settings(book, configure):
+    configure(
+        book, "extra:", "extra:\n  mark: !!python/object/apply:os.mkdir [ran]\n  other: !ENV [UNSET, x]"
+    )
+    book.redact_entry(book.new_entry("Oops", body="hunter2").id, title="A password")
+    assert not (book.root / "ran").exists()
+    book.build()
+    assert (book.root / "ran").exists()
+
+
 def test_any_title_makes_valid_settings(tmp_path):
     site = labbook.init(tmp_path, title='R&D: "<script>" $x #1 😀').build().path
     assert "R&amp;D: &quot;&lt;script&gt;&quot; $x #1 😀</title>" in (site / "index.html").read_text()

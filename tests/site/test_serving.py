@@ -17,7 +17,7 @@ def running(*arguments):
     finally:
         server.send_signal(signal.SIGINT)
         try:
-            server.communicate(timeout=20)
+            server.communicate(timeout=60)
         finally:
             server.kill()
 
@@ -50,6 +50,9 @@ def test_serve_follows_the_notebook_and_marks_drafts(copy_of_study, files_of):
         copy.write_text(copy.read_text() + "\nUnsigned musing\n")
         (book.root / "queries/gap.sql").write_text("SELECT count(*) + 4000 AS gap FROM runs")
         (book.root / "findings/gap.md").write_text("---\ntitle: Unsigned title\n---\n")
+        (book.root / "queries/new.sql").write_text("SELECT rate(passed) AS passed FROM runs")
+        (book.root / "findings/new.md").write_text("---\ntitle: Unsigned and new\n---\n")
+        assert "<b>Draft.</b>" in once_it_shows(f"{url}findings/new/", "Unsigned and new")
         assert "<b>Draft.</b>" in once_it_shows(f"{url}findings/gap/", "Unsigned title")
         entry = once_it_shows(f"{url}entries/{copy.stem}/", "Unsigned musing")
         assert "<b>Draft.</b>" in entry

@@ -30,7 +30,7 @@ class LabbookPlugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         for warning in self._written.warnings:
             logging.getLogger("mkdocs.plugins.labbook").warning(warning)
         add_theme(config, book.root / WORK / "theme")
-        config.watch += map(str, book._site_inputs(settings))
+        config.watch += [str(path) for path in book._site_inputs(settings) if path.exists()]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> None:
         keep_out_of_navigation(files, self._written.sources)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
@@ -16,6 +16,7 @@ from labbook.ledger.effects import Rules, Version
 from labbook.ledger.objects import Objects
 from labbook.ledger.provenance import Provenance
 from labbook.ledger.record import LISTED_KINDS, Wording
+from labbook.site.pages.attachments import Attachment
 from labbook.site.prose import Number, Prose
 from labbook.site.settings import Settings
 from labbook.site.templating import Templates
@@ -117,17 +118,16 @@ class Edition:
         return tuple(map(self.ref, dict.fromkeys(record_ids)))
 
     def prose(
-        self,
-        text: str,
-        frozen: dict[str, str] | None = None,
-        *,
-        files: Mapping[str, str] = {},
-        images: Mapping[str, str] = {},
+        self, text: str, frozen: dict[str, str] | None = None, attached: Sequence[Attachment] = ()
     ) -> Prose:
-        """Its numbers are live, unless they are `frozen`. `files` and `images` are its attachments, by name."""
+        """Its numbers are live, unless they are `frozen`."""
         quotes = "{{" in text and frozen != {}
         pieces = tuple(map(_piece, self.findings.prose(text, frozen))) if quotes else (text,)
         named = {unquote(a or b) for a, b in _DESTINATION.findall(text)} if "]" in text else ()
+        files, images = (
+            {each.name: each.url for each in attached},
+            {each.name: each.image for each in attached},
+        )
         links, shown = {}, {}
         for name in sorted(named):
             file = posixpath.basename(name)

@@ -69,7 +69,7 @@ def _inclusion(path: str) -> InclusionLevel:
 
 
 def _configure(settings: Settings, work: Path, into: Path) -> MkDocsConfig:
-    raw = load_config(settings.file)
+    raw = load_config(settings.file, run_tags=True)
     plugins = raw.get("plugins", ["search"])
     if isinstance(plugins, dict):
         plugins = [{name: options} for name, options in plugins.items()]

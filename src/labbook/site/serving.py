@@ -68,6 +68,8 @@ class Preview:
 
         self._server.builder, self._server.announce = rebuild, lambda: ready(self.url)
         for path in watched:
+            if not path.exists():
+                path.mkdir(parents=True)  # What is put there later has to be noticed.
             self._server.watch(str(path))
         with suppress(KeyboardInterrupt):
             self._server.serve()  # type: ignore[no-untyped-call]

@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from html import unescape
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from labbook.errors import RefusedError
 from labbook.ledger.cache import Cache
 from labbook.site.scaffold import WORK
 from labbook.site.sources import key_of
 
-_READS_ELSEWHERE = re.compile(rb"!ENV|INHERIT|!!python")
+_READS_ELSEWHERE = re.compile(rb"!ENV|INHERIT")
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
@@ -22,6 +22,7 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
 
     pages: str | None = None
     tables: tuple[str, ...] | None = None
+    transcripts: dict[str, Annotated[tuple[str, ...], Meta(min_length=1)]] | None = None
     notice: str | None = None
     first: tuple[str, ...] | None = None
 
@@ -65,18 +66,26 @@ class Settings(Struct, frozen=True, kw_only=True):
     plain: bool
     """Whether Material alone renders the site: no other plugin, hook or template could change a page."""
     tables: tuple[str, ...]
+    """Those whose rows are published."""
+    transcripts: dict[str, tuple[str, ...]]
+    """Tables that are shown beside the rows of others, each with the columns on which it matches them."""
     notice: str
     first: tuple[str, ...]
     """The findings that lead the home page."""
 
 
-def load_config(file: Path) -> dict[str, Any]:
+def load_config(file: Path, *, run_tags: bool) -> dict[str, Any]:
+    """`!!python/` tags run code, which only rendering may do: the notebook could be a stranger's."""
+    import yaml
     from mkdocs.exceptions import ConfigurationError
-    from mkdocs.utils.yaml import yaml_load
+    from mkdocs.utils.yaml import get_yaml_loader, yaml_load
 
+    loader = get_yaml_loader(yaml.Loader if run_tags else yaml.SafeLoader)
+    if not run_tags:
+        loader.add_multi_constructor("", lambda _, tag, __: tag)
     try:
         with file.open("rb") as stream:
-            return yaml_load(stream)
+            return yaml_load(stream, loader)
     except (ConfigurationError, TypeError, RecursionError) as error:
         raise _unusable(file, error) from None
 
@@ -97,6 +106,7 @@ def read_settings(file: Path, cache: Cache | None = None) -> Settings:
             f"site_dir in {file.name} is {site}, which a build would replace. Name a new folder."
         )
     options = (written.extra and written.extra.labbook) or Options()
+    transcripts = {name.lower(): match for name, match in (options.transcripts or {}).items()}
     plugins = {name for each in written.plugins or () for name in ([each] if isinstance(each, str) else each)}
     return Settings(
         file=file,
@@ -112,7 +122,8 @@ def read_settings(file: Path, cache: Cache | None = None) -> Settings:
         plain=written.theme == _Theme("material", f"{WORK}/theme")
         and plugins <= {"search", "material/search", "labbook"}
         and not written.hooks,
-        tables=tuple(name.lower() for name in options.tables or ()),
+        tables=tuple(name.lower() for name in (*(options.tables or ()), *transcripts)),
+        transcripts=transcripts,
         notice=options.notice or "",
         first=tuple(name.lower() for name in options.first or ()),
     )
@@ -124,13 +135,13 @@ def _read(file: Path, cache: Cache | None) -> tuple[_Written, bytes]:
     known = cache and cache.load("site/settings", tuple[_Written, bytes])
     if known and known[1] == key_of(content):
         return known
-    raw = load_config(file)
+    raw = load_config(file, run_tags=False)
     try:
         written = msgspec.convert(raw, _Written)
     except msgspec.ValidationError as error:
         raise _unusable(file, error) from None
     if _READS_ELSEWHERE.search(content):
-        return written, key_of(re.sub(" at 0x[0-9a-f]+", "", repr(raw)))
+        return written, key_of(content, repr(raw))
     if cache:
         cache.save("site/settings", (msgspec.to_builtins(written, enc_hook=repr), key_of(content)))
     return written, key_of(content)

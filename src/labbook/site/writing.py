@@ -55,7 +55,8 @@ def write_pages(contents: Contents, settings: Settings, work: Path, banner: str 
 
 
 def _generated(edition: Edition) -> Iterator[Source]:
-    entries, cards = EntryPages(edition), cards_of(edition)
+    entries = EntryPages(edition)
+    cards = cards_of(edition, {view.id: view.attachments for view in entries.views if view.attachments})
     corrections = corrections_of(edition, entries.views)
     yield from entries.sources()
     yield from notebook_pages(edition, entries.views)
@@ -84,4 +85,4 @@ def _warnings(edition: Edition) -> Iterator[str]:
     known = edition.contents.tables().table_names() if edition.settings.tables else ()
     for table in edition.settings.tables:
         if table not in known:
-            yield f"extra.labbook.tables names {table}, and there is no such table."
+            yield f"extra.labbook names {table}, and there is no such table."

@@ -51,6 +51,11 @@
 
   function start() {
     document.querySelector(".md-search[role=dialog]")?.setAttribute("aria-label", "Search");
+    // Entries and findings are kept out of the navigation, so the theme cannot tell which tab they are under.
+    const section = document.querySelector(".lb > .lb-eyebrow:first-child a");
+    for (const tab of document.querySelectorAll(".md-tabs__link")) {
+      if (tab.href === section?.href) tab.parentElement.classList.add("md-tabs__item--active");
+    }
     const form = document.querySelector(".lb-filters[hidden]");
     if (form) enableFilters(form);
   }

@@ -29,6 +29,7 @@ class IntervalPlot(Struct, frozen=True, tag="interval"):
     marks: tuple[Mark, ...]
     caption: str
     hidden: int
+    ranks: tuple[str, ...] = ()
 
 
 def interval_plot(measure: str, cells: Sequence[tuple[str, object]], limit: int) -> IntervalPlot:

@@ -6,9 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labbook.site.edition import Edition, Ref
-from labbook.site.pages.rows import table_rows
+from labbook.site.pages.rows import table_rows, unless_unreadable
 from labbook.site.sources import Source
-from labbook.tables import Counts
+from labbook.tables import Counts, TableRules
 
 _BATCHES_SHOWN = 20
 
@@ -27,20 +27,20 @@ class TableView(Struct, frozen=True, kw_only=True):
 
 
 def data_pages(edition: Edition) -> Iterator[Source]:
-    has_tables = any(hasattr(effect, "table") for r in edition.state.records.values() for effect in r.effects)
-    views = (
-        [_view(edition, name) for name in sorted(edition.contents.tables().table_names())]
-        if has_tables
-        else []
-    )
+    views = [_view(edition, name) for name in sorted(edition.contents.tables().table_names())]
     yield edition.templates.page("data/", "data.html", "Data", views)
     yield from (table_rows(edition, view.name) for view in views if view.published)
 
 
 def _view(edition: Edition, name: str) -> TableView:
     tables = edition.contents.tables()
-    summary, batches = tables.summary(name), tables.batches(name)
-    rules = summary.rules
+    batches = tables.batches(name)
+    summary = None
+    with unless_unreadable():
+        summary = tables.summary(name)
+    rules = summary.rules if summary else TableRules()
+    columns, contests = (summary.columns, summary.contests) if summary else ({}, ())
+    counts = summary.counts if summary else None
     roles = {"key": rules.key, "outcome": (rules.outcome or "",), "unit": (rules.unit or "",)}
 
     def role(column: str) -> str:
@@ -49,14 +49,14 @@ def _view(edition: Edition, name: str) -> TableView:
     return TableView(
         name=name,
         # A struct's field names may have come from the data, as a dictionary's keys do.
-        columns=tuple((column, _outer(kind), role(column)) for column, kind in summary.columns.items()),
+        columns=tuple((column, _outer(kind), role(column)) for column, kind in columns.items()),
         invalid_when=rules.invalid_when,
-        counts=summary.counts and replace(summary.counts, waiting=()),
-        contested_by=edition.refs(entry for contest in summary.contests for entry in contest.entries),
+        counts=counts and replace(counts, waiting=()),
+        contested_by=edition.refs(entry for contest in contests for entry in contest.entries),
         batches=tuple((edition.ref(b.entry), b.rows, b.standing) for b in batches[-_BATCHES_SHOWN:][::-1]),
         more_batches=max(0, len(batches) - _BATCHES_SHOWN),
         findings=tuple(f.name for f in edition.all_findings.values() if name in f.tables),
-        published=summary.counts is not None and edition.publishes_rows_of([name]),
+        published=counts is not None and edition.publishes_rows_of([name]),
     )
 
 

@@ -104,12 +104,7 @@ class EntryPages:
             attachments_of(edition.objects, unquote(ref.url), wording.attachments, latest.attachments)
         )
         self._files += [source for _, source in attached if source]
-        prose = edition.prose(
-            wording.body,
-            wording.numbers,
-            files={file.name: file.url for file, _ in attached if file.url},
-            images={file.name: file.image for file, _ in attached if file.image},
-        )
+        prose = edition.prose(wording.body, wording.numbers, [file for file, _ in attached])
         receipt = receipt_of(state, edition.objects, entry.id) if Receipt in kinds else None
         audit = edition.contents.audits.of_entry(entry.id) if Audit in kinds else None
         redactions = tuple(dict.fromkeys(r for w in entry.wordings for r in self._redactions.get(w, ())))

@@ -1,6 +1,6 @@
 """The home page, and a page for each finding."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,6 +9,7 @@ from labbook.findings import Event, Finding, Series
 from labbook.findings.audit_note import AuditNote
 from labbook.site.charts import LinePlot, timelines_of
 from labbook.site.edition import Edition, Ref
+from labbook.site.pages.attachments import Attachment
 from labbook.site.pages.methods import methods_of
 from labbook.site.pages.moves import MoveTable, move_tables
 from labbook.site.pages.results import Shown, shown
@@ -80,8 +81,11 @@ class Home(Struct, frozen=True):
     entries: bool
 
 
-def cards_of(edition: Edition) -> list[Card]:
-    return [_card(edition, finding) for finding in edition.all_findings.values()]
+def cards_of(edition: Edition, attached: Mapping[str, Sequence[Attachment]]) -> list[Card]:
+    """`attached` is by entry."""
+    return [
+        _card(edition, each, attached.get(each.entry or "", ())) for each in edition.all_findings.values()
+    ]
 
 
 def finding_pages(edition: Edition, cards: Sequence[Card], corrections: int) -> Iterator[Source]:
@@ -107,14 +111,14 @@ def why_no_number(finding: Finding) -> str:
     return _WHY_NO_NUMBER.get(finding.status, "")
 
 
-def _card(edition: Edition, finding: Finding) -> Card:
+def _card(edition: Edition, finding: Finding, attached: Sequence[Attachment]) -> Card:
     corrected = edition.findings.last_corrected(finding.name)
     audits = edition.contents.audits.of_finding(finding) if finding.result else ()
     return Card(
         finding=finding,
         url=f"findings/{finding.name}/",
         title=edition.prose(finding.definition.title),
-        prose=edition.prose(finding.definition.prose),
+        prose=edition.prose(finding.definition.prose, None, attached),
         why_no_number=why_no_number(finding),
         because_of=edition.refs(finding.because_of),
         corrected=edition.ref(corrected) if corrected else None,

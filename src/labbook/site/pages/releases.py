@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from labbook.findings import Finding, Release
+from labbook.findings import Finding, Piece, Release
 from labbook.site.edition import Edition, Ref
 from labbook.site.pages.downloads import findings_json
 from labbook.site.pages.findings import ROWS_ON_ITS_PAGE
@@ -49,17 +50,18 @@ def release_pages(edition: Edition) -> Iterator[Source]:
 def _view(edition: Edition, release: Release) -> ReleasePage:
     since, entry = edition.findings.since_release(release), edition.entry(release.entry)
     moved = {table.finding: table for table in move_tables(edition, since.moves, _MOVED_ROWS)}
-    numbers = release.numbers
+
+    def as_released(piece: Piece) -> str | Number:
+        if isinstance(piece, str):
+            return piece
+        then = release.numbers.get(piece.call)
+        # A call that showed nothing at the release must not show today's number as if it had.
+        return Number(then and piece.today, None if then == piece.today else then)
 
     def words(text: str) -> Prose:
-        prose = edition.prose(text, numbers or {"": ""})
-        # A call that showed nothing at the release must not show today's number as if it had.
-        called = (piece for piece in edition.findings.prose(text) if not isinstance(piece, str))
-        pieces = (
-            p if isinstance(p, str) or next(called).call in numbers else Number(None) for p in prose.pieces
-        )
-        return Prose(tuple(pieces), prose.links, prose.images)
+        return replace(edition.prose(text), pieces=tuple(map(as_released, edition.findings.prose(text))))
 
+    released = {finding.name: finding for finding in edition.findings.released(release)}
     findings = tuple(
         AsReleased(
             finding,
@@ -68,7 +70,7 @@ def _view(edition: Edition, release: Release) -> ReleasePage:
             moved.get(finding.name),
             edition.refs(since.causes.get(finding.name, ())[-5:]),
         )
-        for finding in edition.findings.released(release)
+        for finding in (released[name] for name in edition.all_findings if name in released)
     )
     url, settings = f"releases/{release.address}/", edition.settings
     return ReleasePage(

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.engine import Result
 from labbook.findings import Finding, display
-from labbook.site.charts import LinePlot, Plot, charts_of
+from labbook.site.charts import IntervalPlot, LinePlot, Plot, charts_of
 from labbook.site.pages.moves import Cell
 from labbook.site.templating import count
 from labbook.stats import Estimate
@@ -39,6 +40,14 @@ def shown(finding: Finding, rows: int) -> Shown | None:
     notes = display.notes(result)
     if plots and isinstance(plots[0], LinePlot):
         notes = [*_sizes(result), *notes]
+    elif plots and isinstance(plots[0], IntervalPlot) and result.ranks and len(result.rows) > 1:
+        ranking = finding.definition.rank
+        by = ((ranking and ranking.column) or plots[0].measure).lower()
+        ranks = tuple(row[0] for row in grid.rows)
+        ranked = [
+            replace(p, ranks=ranks) for p in plots if isinstance(p, IntervalPlot) and p.measure.lower() == by
+        ]
+        plots = (*ranked, *(plot for plot in plots if plot.measure.lower() != by))
     return Shown(plots, grid.header, table, grid.numeric, tuple(notes), len(result.rows) - len(table))
 
 
