@@ -1,3 +1,6 @@
+import signal
+import threading
+
 import pytest
 
 import labbook
@@ -111,3 +114,10 @@ def test_only_ad_hoc_queries_read_the_ledger(lab, find):
 def test_a_query_can_be_given_a_time_limit(lab):
     with pytest.raises(RefusedError, match="stopped after"):
         lab.query("SELECT sum(hash(range)) FROM range(1000000000000)", seconds=0.1)
+
+
+def test_ctrl_c_stops_a_query(lab):
+    ctrl_c = threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    with pytest.raises(KeyboardInterrupt):
+        ctrl_c.start()
+        lab.query("SELECT sum(hash(range)) FROM range(1000000000000)", seconds=60)

@@ -6,7 +6,7 @@ from typing import Any
 
 from labbook.engine import estimate_type, limits, lineage, permissions, sandbox, syntax
 from labbook.engine.catalog import Catalog
-from labbook.engine.connection import refusing
+from labbook.engine.connection import Connection, refusing
 from labbook.engine.context import Run
 from labbook.engine.evaluation import Plan
 from labbook.engine.lineage import Lineage
@@ -26,10 +26,8 @@ def holds(claim: str, result: Result) -> bool | None:
     tree = syntax.select([syntax.parse_expression(claim)], syntax.without(syntax.table("result"), "alias"))
     with limits.nesting():
         sql = session.sql(Planner(run, tree, Mode.FINDING).plan(given).query)
-    with session.explaining():
-        cursor = session.connection.execute(sql)
-        _require_boolean(claim, cursor.description)
-        verdicts = {verdict for (verdict,) in cursor.fetchall()} if result.rows else set()
+    _require_boolean(claim, session.call(lambda connection: connection.execute(sql).description))
+    verdicts = {verdict for (verdict,) in session.call(Connection.fetchall)} if result.rows else set()
     return False if False in verdicts else True if verdicts == {True} else None
 
 

@@ -4,16 +4,19 @@ import atexit
 import os
 import re
 import shutil
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 
 from labbook.errors import RefusedError
 
 Connection = duckdb.DuckDBPyConnection
+T = TypeVar("T")
 
 
 def connect(**settings: str | int | bool) -> Connection:
@@ -50,21 +53,38 @@ def _spill_root(process: int) -> Path:
 def refusing(what: str) -> Iterator[None]:
     """Turns a DuckDB error into `RefusedError("WHAT: the cause")`."""
     try:
-        with interruptible():
-            yield
+        yield
     except duckdb.Error as error:
         raise RefusedError(f"{what}: {cause_of(error)}") from None
-
-
-@contextmanager
-def interruptible() -> Iterator[None]:
-    """DuckDB reports Ctrl-C as a RuntimeError."""
-    try:
-        yield
     except RuntimeError as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+        if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
             raise KeyboardInterrupt from None
         raise
+
+
+def interruptibly(connection: Connection, work: Callable[[], T]) -> T:
+    """Does the work on another thread. On this one, DuckDB may not notice Ctrl-C until a long step ends."""
+    results: list[T] = []
+    errors: list[BaseException] = []
+    finished = threading.Event()
+
+    def attempt() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+        finished.set()
+
+    threading.Thread(target=attempt, daemon=True).start()
+    try:
+        finished.wait()
+    finally:
+        while not finished.is_set():
+            connection.interrupt()
+            finished.wait(0.05)
+    if errors:
+        raise errors[0]
+    return results[0]
 
 
 def cause_of(error: Exception) -> str:

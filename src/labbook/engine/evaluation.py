@@ -49,18 +49,15 @@ class Plan:
             self.dropped = tuple(dict.fromkeys(found))
 
     def relation(self) -> DuckDBPyRelation:
-        with self.session.explaining():
-            relation = self.session.connection.sql(self.sql)
-            relation.columns  # noqa: B018 (binds it, so that a mistake is refused now)
+        relation = self.session.call(lambda connection: connection.sql(self.sql))
+        self.session.call(lambda _: relation.columns)  # binds it, so that a mistake is refused now
         return relation
 
     def _execute(self) -> tuple[Column, ...]:
-        with self.session.explaining():
-            return cells.columns(self.session.connection.execute(self.sql).description)
+        return cells.columns(self.session.call(lambda connection: connection.execute(self.sql).description))
 
     def _fetch(self, count: int) -> list[Row]:
-        with self.session.explaining():
-            return self.session.connection.fetchmany(count)
+        return self.session.call(lambda connection: connection.fetchmany(count))
 
     def stream(self) -> tuple[tuple[Column, ...], Iterator[Row]]:
         columns = self._execute()

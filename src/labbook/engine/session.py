@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any
@@ -12,7 +12,7 @@ import duckdb
 
 from labbook.engine import estimate_type, sandbox, syntax
 from labbook.engine.catalog import TableSource
-from labbook.engine.connection import cause_of, interruptible, quiet
+from labbook.engine.connection import Connection, T, cause_of, interruptibly, quiet
 from labbook.engine.request import Mode
 from labbook.engine.syntax import Node
 from labbook.errors import RefusedError
@@ -84,8 +84,7 @@ class Session:
         return query | {"cte_map": {"map": ctes + query["cte_map"].get("map", [])}}
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        with self.explaining():
-            return self.connection.execute(sql).fetchall()
+        return self.call(lambda connection: connection.execute(sql).fetchall())
 
     def store(self, sql: str) -> str:
         """The name of a temporary table with these rows."""
@@ -125,15 +124,10 @@ class Session:
         finally:
             finished.set()
 
-    @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def call(self, work: Callable[[Connection], T]) -> T:
         """Turns DuckDB's errors into messages that hold none of the rewritten SQL."""
         try:
-            with interruptible():
-                yield
-        except KeyboardInterrupt:
-            self.connection.interrupt()
-            raise
+            return interruptibly(self.connection, lambda: work(self.connection))
         except duckdb.Error as error:
             if self._overdue is not None:
                 raise RefusedError(f"The query was stopped after {self._overdue:g} seconds.") from None
