@@ -70,3 +70,19 @@ def test_a_long_lived_notebook_sees_what_other_processes_sign(book):
         (book, twin)[number % 2].new_entry(f"Note {number}")
         assert len(book.entries()) == len(twin.entries()) == number + 1
     assert len(book.verify().provenance.heads) == 1
+
+
+def test_a_title_redacted_on_one_side_and_amended_on_the_other(study, other, pull, commit, shell, cli):
+    note = study.new_entry("Private title", body="Private line\n" * 40)
+    pull(other, study)
+    study.redact_entry(note.id)
+    other.amend(note.id, title="Another title")
+    commit(study)
+    commit(other)
+    assert shell(f"git pull -q --no-rebase --no-edit '{other.root}' HEAD", study.root).returncode == 1
+    shell(f"rm entries/*-{note.id[:8]}.md", study.root)
+    commit(study)
+    cli("status", "--restore", code=None)
+    cli("redact", note.id)
+    assert study.verify().ok and not study.entry(note.id).edited
+    assert not shell("grep -rl Private ledger entries", study.root).stdout

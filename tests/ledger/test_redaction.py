@@ -1,4 +1,5 @@
 import gzip
+import hashlib
 import random
 import sys
 import zipfile
@@ -8,6 +9,7 @@ import pytest
 
 import labbook
 from labbook.ledger.cache import Cache
+from labbook.ledger.effects import Audit
 
 SECRET = "sk-Live_9fQ2xZ81"
 OTHER = "pw-Hunter2-77"
@@ -328,3 +330,14 @@ def test_cells_are_found_in_every_part_of_a_large_batch(book, monkeypatch):
         (0,),
         (59,),
     ]
+
+
+def test_an_audits_reasons_are_pointed_out_and_go_with_its_logs(book, forge):
+    book.record([{"task": 2, "log": "A private log"}], "runs")
+    labels = b'[{"reason": "It retells the log"}]'
+    name = hashlib.sha256(labels).hexdigest()
+    audit = forge(book, objects=[labels], effects=(Audit(table="runs", parts=(name,)),))
+    (place,) = book.redact_cells("runs", "log", "task = 2").report.not_searched
+    assert place.object == name
+    book.redact_entry(audit.stem, only=["logs"])
+    assert holding(book, "retells") == []

@@ -385,3 +385,29 @@ def test_a_strangers_tombstones_cannot_reach_another_notebook_through_a_link(
     assert "symbolic link" in cli("-C", theirs.root, "entry", "list", code=1).err
     cli("-C", theirs.root, "verify", "--restore", code=1)
     assert ledger_files(book) == before
+
+
+def test_only_the_sites_commands_run_what_mkdocs_yml_holds(study, cli, tmp_path):
+    study.new_entry("Private words")
+    cli("build")
+    with (study.root / "mkdocs.yml").open("a") as settings:
+        settings.write(f"copyright: !!python/object/apply:os.mkdir ['{tmp_path}/ran']\n")
+    for command in (
+        ["verify", "--recompute"],
+        ["status"],
+        ["findings"],
+        ["entry", "show", "last"],
+        ["redact", "last"],
+    ):
+        cli(*command)
+        assert not (tmp_path / "ran").exists(), command
+    assert not (study.root / "site/index.html").exists()
+
+
+def test_a_committed_record_whose_parent_never_existed_can_be_removed(study, forge, commit):
+    orphan = forge(study, parents=("e" * 64,))
+    commit(study)
+    (problem,) = study.verify().problems
+    assert f"remove ledger/records/{orphan.name}" in problem.repair
+    orphan.unlink()
+    assert study.verify().ok

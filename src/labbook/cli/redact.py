@@ -96,7 +96,7 @@ def _show(report: "Redacted", dry_run: bool) -> None:
     _places("Would remove:" if dry_run else "Removed:", report.removed)
     _places("Would rewrite:" if dry_run else "Rewritten:", report.replaced)
     _places("The same text is also in these; remove it everywhere with --text:", report.remaining)
-    _places("These could not be searched; look at them yourself:", report.not_searched)
+    _places("These may show it in a form that no search finds; look at them yourself:", report.not_searched)
     if report.signed_names:
         say(
             styled("Signed into records for good, as names of tables or findings:", fg="yellow"),

@@ -197,6 +197,8 @@ class Ledger:
     def _check_records(self) -> list[Problem]:
         index = self._index
         known = index.chain.records if index.chain else {}
+        if not known:
+            self.history.read_ahead()
         reading = read_changed(self._records_folder, index.record_stamps)
         new = {record_id: record for record_id, record in reading.records.items() if record_id not in known}
         vanished = len(known) + len(new) != len(reading.stamps)

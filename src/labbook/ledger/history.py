@@ -1,9 +1,9 @@
 """Holds the ledger against git: no record that was committed on this branch may be gone."""
 
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -34,9 +34,16 @@ class History:
     def __init__(self, root: Path) -> None:
         self.repository = Repository.around(root)
         self.unreadable: str | None = None
+        self._reader: threading.Thread | None = None
+        self._walked: tuple[list[str], list[Committed]] | None = None
         self._marks = (
             (self.repository.head_mark(), self.repository.depth_mark()) if self.repository else ("", 0)
         )
+
+    def read_ahead(self) -> None:
+        """Have git walk the whole history while the signatures are being checked."""
+        self._reader = threading.Thread(target=self._walk, daemon=True)
+        self._reader.start()
 
     def is_at(self, checkpoint: Checkpoint) -> bool:
         return self._marks == (checkpoint.head_mark, checkpoint.depth_mark)
@@ -111,15 +118,23 @@ class History:
         checked = f"{commits:,} commit{'s' * (commits != 1)} checked"
         return f"{checked}; older ones are not in this shallow clone" if self._marks[1] else checked
 
-    @cached_property
+    @property
     def _all(self) -> tuple[list[str], list[Committed]]:
+        """This branch's commits, and each record file that they added."""
+        if self._reader:
+            self._reader.join()
+        return self._walked or self._walk()
+
+    def _walk(self) -> tuple[list[str], list[Committed]]:
+        walked: tuple[list[str], list[Committed]] = [], []
         try:
             if self.repository:
                 commits = self.repository.commits("HEAD")
-                return commits, self.repository.added(commits, _RECORDS, follow_moves=True)
+                walked = commits, self.repository.added(commits, _RECORDS, follow_moves=True)
         except UnreadableHistoryError as error:
             self.unreadable = str(error)
-        return [], []
+        self._walked = walked
+        return walked
 
     @property
     def _earliest(self) -> list[Committed]:

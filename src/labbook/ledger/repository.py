@@ -19,6 +19,7 @@ _ENVIRONMENT = {
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_GRAFT_FILE": f"{os.devnull}/none",
     "GIT_WORK_TREE": "/",
+    "GIT_FLUSH": "0",
     "LC_ALL": "C",
 }
 _MAX_POINTER_BYTES = 4096

@@ -16,7 +16,7 @@ class Redacted(Struct, frozen=True, kw_only=True):
     remaining: tuple[Place, ...]
     """Other objects that hold the same text."""
     not_searched: tuple[Place, ...]
-    """Files such as images, which may show the text without holding its bytes."""
+    """Images, an audit's reasons and the like, which may show the text without holding its bytes."""
     signed_names: tuple[str, ...]
     """Names of tables and findings that hold the text. They are in records, which cannot change."""
     files: tuple[str, ...]

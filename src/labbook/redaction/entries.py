@@ -51,7 +51,7 @@ class EntryRedaction:
             launches = (e.launch for e in state.records[entry_id].effects if isinstance(e, Receipt))
             for record_id in (entry_id, *launches):
                 for name, role in roles(state.records[record_id]):
-                    if role == "log":
+                    if role in ("log", "labels"):
                         self._remove(name)
 
     def reworded(self, wording: Wording) -> Wording:

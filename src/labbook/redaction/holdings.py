@@ -6,13 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from labbook.ledger.effects import Batch, Effect, Launch, Receipt, Regrade, Release, RowChange
+from labbook.ledger.effects import Audit, Batch, Effect, Launch, Receipt, Regrade, Release, RowChange
 from labbook.ledger.objects import Objects
 from labbook.ledger.record import Record
 
-Role = Literal["wording", "attachment", "log", "rows", "details", "numbers", "data"]
-"""`numbers` were worked out from rows: signed moves, a release's results, a regrade's matrix."""
-JSON_ROLES: tuple[Role, ...] = ("wording", "details", "numbers")
+Role = Literal["wording", "attachment", "log", "rows", "details", "numbers", "labels", "data"]
+"""`numbers` were worked out from rows: signed moves, a release's results, a regrade's matrix. `labels`
+are an audit's, with reasons that may quote or paraphrase transcripts."""
+JSON_ROLES: tuple[Role, ...] = ("wording", "details", "numbers", "labels")
 Replacements = dict[str, bytes | Path | None]
 """For each object that must go, what stands in its place."""
 
@@ -59,6 +60,8 @@ def _role_of_parts(effect: Effect) -> Role:
             return "rows"
         case Launch() | Receipt():
             return "log"
+        case Audit():
+            return "labels"
         case Release():
             return "numbers"
     return "data"

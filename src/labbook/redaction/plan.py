@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from labbook.engine import Catalog
 from labbook.errors import RefusedError
+from labbook.ledger.effects import Audit
 from labbook.ledger.objects import Objects
 from labbook.redaction.cells import CellRedaction
 from labbook.redaction.entries import EntryRedaction, Piece
@@ -82,6 +83,8 @@ class Planner:
         traces = Secret(_traces(sorted(telling)), self._marker, values=telling)
         plan = self.given(cells.replacements)
         plan.traces, plan.values = traces, cells.removed_values
+        audits = (audit for _, audit in self._state.effects(Audit) if audit.table == table.lower())
+        plan.opaque = [name for audit in audits for name in map(self._objects.current, audit.parts) if name]
         if telling:
             found = self._find(traces, cells.replacements)
             plan.remaining = list(found) + [
