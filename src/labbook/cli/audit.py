@@ -13,7 +13,7 @@ from labbook.audit.request import MAX_RUBRIC_CHARACTERS, AuditOptions
 from labbook.audit.sampling import DEFAULT_SAMPLE
 from labbook.cli.audit_prompts import ask_person
 from labbook.cli.audit_report import show_audit, show_audited
-from labbook.cli.options import complete_ref, open_notebook, signing_options
+from labbook.cli.options import complete_ref, open_notebook, read_text, signing_options
 from labbook.cli.output import is_interactive, print_json, say, warn
 from labbook.cli.reading_options import READING, F, comma_separated, gathered, progress_line, table_option
 from labbook.cli.signed import show_signed
@@ -195,11 +195,7 @@ def _counting(progress: Callable[[str, float | None], None] | None) -> Callable[
 
 def _rubric(given: str | None) -> str | None:
     if given and os.path.isfile(given):  # noqa: PTH113 (Path.is_file raises on a long text.)
-        try:
-            with open(given, encoding="utf-8-sig") as file:
-                return file.read(MAX_RUBRIC_CHARACTERS + 1000)
-        except UnicodeDecodeError:
-            raise RefusedError(f"{given} is not UTF-8 text. Save it as UTF-8.") from None
+        return read_text(given, MAX_RUBRIC_CHARACTERS)
     if (
         given
         and (given.endswith((".md", ".txt")) or len(given.split()) == 1)

@@ -83,7 +83,7 @@ def signing_options(command: F) -> F:
             name: arguments.pop(name) for name in SigningOptions.__optional_keys__ if name in arguments
         }
         signing["title"] = "\n\n".join(paragraphs) or None
-        signing["body"] = _read_prose(body_file) if body_file else None
+        signing["body"] = read_text(body_file, MAX_BODY_CHARACTERS) if body_file else None
         return command(signing=signing, **arguments)
 
     decorated = json_option(gather)
@@ -92,14 +92,14 @@ def signing_options(command: F) -> F:
     return cast(F, decorated)
 
 
-def _read_prose(path: str) -> str:
+def read_text(path: str, limit: int) -> str:
+    """A file, or standard input for `-`. Only enough is read for the caller to see that it is over `limit`."""
     try:
         with click.open_file(path, encoding="utf-8-sig") as file:
-            return str(file.read(MAX_BODY_CHARACTERS + 1000))
+            return str(file.read(limit + 1000))
     except UnicodeDecodeError:
-        raise RefusedError(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or store it with --attach."
-        ) from None
+        name = "Standard input" if path == "-" else path
+        raise RefusedError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _ask_which(ref: str, candidates: list[Entry]) -> Entry:

@@ -6,7 +6,7 @@ import sys
 import click
 
 from labbook import Notebook, RefusedError
-from labbook.cli.options import complete_ref, json_option, open_notebook
+from labbook.cli.options import complete_ref, json_option, open_notebook, read_text
 from labbook.cli.output import is_interactive
 from labbook.cli.results import FORMATS, Format, show_result, show_rows
 from labbook.engine.limits import MAX_CHARACTERS
@@ -67,7 +67,13 @@ def sql(
         return
     if query and query.endswith(".sql") and len(query.split()) == 1:
         query, file = None, query
-    answer(book, _read(file or "-") if query in (None, "-") else query or "", as_of, chosen, max_rows)
+    answer(
+        book,
+        read_text(file or "-", MAX_CHARACTERS) if query in (None, "-") else query or "",
+        as_of,
+        chosen,
+        max_rows,
+    )
 
 
 def chosen_format(format: Format | None, **flags: bool) -> Format:
@@ -88,13 +94,3 @@ def answer(book: Notebook, query: str, as_of: str | None, format: Format, max_ro
         show_rows(*book.stream(query, as_of=as_of), format)
     else:
         show_result(result, format)
-
-
-def _read(path: str) -> str:
-    try:
-        with click.open_file(path, encoding="utf-8-sig") as file:
-            return str(file.read(MAX_CHARACTERS + 1))
-    except UnicodeDecodeError:
-        raise RefusedError(
-            f"{'The query' if path == '-' else path} is not UTF-8. Save it as UTF-8."
-        ) from None
