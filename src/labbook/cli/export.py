@@ -26,7 +26,7 @@ def export(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Write rows, history and findings as DuckDB, Parquet, CSV or an ELN archive.
+    """Write rows and findings as DuckDB, Parquet, CSV or ELN.
 
     Parquet and CSV make a folder, or one file if PATH ends in .parquet or .csv.
 

@@ -12,7 +12,7 @@ from labbook.cli.output import warn
 @click.option("--agent", "name", metavar="NAME", help="With --write: each name has a key. Default: agent.")
 @json_option
 def mcp(write: bool, name: str | None, as_json: bool) -> None:
-    """Serve the notebook to an agent, over MCP on standard input and output.
+    """Serve the notebook to an agent, as a stdio MCP server.
 
     The agent can read findings and entries and run SQL on the notebook's tables, and can read no other file.
     With --write it gets a key of its own, which your key admits the first time.
