@@ -258,6 +258,18 @@ def test_a_link_out_of_the_notebook_is_neither_emptied_nor_published(book, cli, 
     assert not (book.root / "site").exists()
 
 
+def test_a_link_among_own_pages_reaches_other_folders_but_not_gits(book, cli):
+    (book.root / "game").mkdir()
+    (book.root / "game/index.html").write_text("Play")
+    (book.root / "pages").mkdir()
+    (book.root / "pages/arcade").symlink_to("../game")
+    assert (book.build().path / "arcade/index.html").read_text() == "Play"
+    for target in ("../.git/config", "../ledger", "."):
+        (book.root / "pages/more").unlink(missing_ok=True)
+        (book.root / "pages/more").symlink_to(target)
+        assert "pages/more" in cli("build", code=2).err
+
+
 def test_hidden_files_in_the_site_folder_are_kept(book):
     site = book.build().path
     (site / ".git/refs").mkdir(parents=True)

@@ -69,6 +69,12 @@ def test_the_chart_follows_the_results_shape_unless_the_finding_says(drawn, sql,
     assert (len(marks(page, "lb-dot")), len(marks(page, "lb-band"))) == (dots, bands)
 
 
+def test_lines_that_lie_close_together_get_a_narrower_axis_that_says_so(drawn):
+    page = drawn("SELECT budget, 990 + budget / 2 AS wins FROM runs GROUP BY ALL", chart={"y": "wins"})
+    assert marks(page, "lb-line")[0]["d"].endswith("97,0")
+    assert "The axis does not start at zero." in page.text
+
+
 def test_a_ranked_finding_shows_each_rank_beside_its_row(book, drawn, page):
     drawn("SELECT model, rate(passed) AS passed FROM runs GROUP BY ALL", rank=True)
     assert "a rank 1-2 *" in page(book).text.replace("\N{EN DASH}", "-")
@@ -82,11 +88,14 @@ def test_a_group_with_no_estimate_is_not_drawn_at_zero_or_bridged(book, drawn):
     assert "no estimate 20 invalid" in page.text
 
 
+@pytest.mark.parametrize("close", [0, 0.5])
 @given(
-    st.lists(st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(10**30), 10**30), min_size=1)
+    values=st.lists(
+        st.floats(allow_nan=False, allow_infinity=False) | st.integers(-(10**30), 10**30), min_size=1
+    )
 )
-def test_any_numbers_get_an_axis_that_keeps_their_order_and_has_distinct_labels(values):
-    axis = value_axis(as_figure(value) for value in values)
+def test_any_numbers_get_an_axis_that_keeps_their_order_and_has_distinct_labels(close, values):
+    axis = value_axis(map(as_figure, values), close=close)
     placed = [axis.at(value) for value in sorted(values)]
     assert placed == sorted(placed)
     labels = [tick.label for tick in axis.ticks]

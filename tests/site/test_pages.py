@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from html import unescape
 from xml.etree import ElementTree
 
@@ -285,6 +286,38 @@ def test_an_amended_entry_keeps_its_address_and_its_earlier_wording(book, page):
         < text.index("Earlier wordings")
         < text.index("Teh words")
     )
+
+
+def test_what_a_revoked_key_signed_unseen_is_set_aside_and_every_key_event_shown(
+    book, page, tmp_path, program
+):
+    key = tmp_path / "second"
+    subprocess.run([program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    public = key.with_suffix(".pub").read_text()
+    book.record([{"x": 1}], "runs")
+    book.record_finding("total", sql="SELECT sum(x) AS total FROM runs", title="The total")
+    book.add_key(public, name="Second key")
+    other = labbook.open(shutil.copytree(book.root, tmp_path / "other"), key=key)
+    other.record([{"x": 4816}], "runs", title="Unseen")
+    other.record_finding("theirs", sql="SELECT max(x) AS most FROM runs", title="Theirs")
+    other.release("theirs")
+    book.revoke_key(public)
+    shutil.copytree(other.root / "ledger", book.root / "ledger", dirs_exist_ok=True)
+    book.build()
+    assert "481" not in page(book).text
+    assert "Set aside. Its signer's key was revoked" in page(book, "entries/*unseen*").text
+    assert "admitted Second key" in page(book, "verify").text
+    assert "revoked Second key" in page(book, "verify").text
+
+
+def test_the_site_still_builds_with_every_entry_redacted(copy_of_study, configure):
+    book = copy_of_study
+    configure(book, "tables: []", "tables: [runs]")
+    for entry in book.entries():
+        with suppress(labbook.RefusedError):
+            book.redact_entry(entry.id, title="Removed on request")
+    book.redact_cells("runs", "messages", "true", title="Removed on request")
+    assert "Birch is ready" not in (book.build().path / "feed.xml").read_text()
 
 
 def test_each_step_of_the_honesty_sample_is_on_the_home_page_and_no_earlier_one(book, samples, page):

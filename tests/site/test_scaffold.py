@@ -1,3 +1,4 @@
+import pytest
 import yaml
 
 import labbook
@@ -41,6 +42,15 @@ def test_only_rendering_runs_the_tags_in_the_settings(book, configure):
     assert not (book.root / "ran").exists()
     book.build()
     assert (book.root / "ran").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_saved_on_windows_build_the_same_site(book, files_of, encoding):
+    expected = files_of(book.build().path)
+    path = book.root / "mkdocs.yml"
+    path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    assert files_of(book.build().path) == expected
+    assert not (book.root / "mkdocs.labbook.yml").exists()
 
 
 def test_any_title_makes_valid_settings(tmp_path):

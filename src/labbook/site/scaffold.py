@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from labbook.errors import RefusedError
 
 WORK = ".labbook"
 CONFIG, CONFIG_BESIDE_ANOTHER = "mkdocs.yml", "mkdocs.labbook.yml"
+_NAMES_WORK = re.compile("\0?".join(map(re.escape, WORK)).encode())  # In UTF-8 or UTF-16.
 _STARTER = Path(__file__).with_name("starter")
 _HIDE_ALL_BUT_FOLDERS = (
     "# labbook writes everything here. Only the two folders are tracked: mkdocs needs them in a fresh clone.\n"
@@ -35,7 +37,9 @@ def write_site_files(root: Path, *, title: str, workflow: bool) -> None:
 def config_path(root: Path) -> Path:
     """mkdocs.yml, unless that belongs to another site, such as the manual of the code around the notebook."""
     usual, other = root / CONFIG, root / CONFIG_BESIDE_ANOTHER
-    theirs = WORK.encode() not in usual.read_bytes() if usual.exists() else (root / "mkdocs.yaml").exists()
+    theirs = (root / "mkdocs.yaml").exists()
+    if usual.exists():
+        theirs = not _NAMES_WORK.search(usual.read_bytes())
     return other if theirs or other.exists() else usual
 
 

@@ -25,6 +25,10 @@ class Axis(Struct, frozen=True):
     def at(self, value: float) -> float:
         return round(min(100, max(0, 100 * (_bounded(value) - self.low) / (self.high - self.low))), 2)
 
+    @property
+    def note(self) -> str:
+        return "" if self.low <= 0 <= self.high else "The axis does not start at zero."
+
     def span(self, figure: Estimate) -> tuple[float, float] | None:
         """The ends of its interval. A side without a bound runs to the edge."""
         if figure.exhaustive or figure.estimate is None or (figure.low is None and figure.high is None):
@@ -43,7 +47,8 @@ def as_figure(cell: object) -> Estimate | None:
     return None
 
 
-def value_axis(figures: Iterable[Estimate]) -> Axis:
+def value_axis(figures: Iterable[Estimate], close: float) -> Axis:
+    """It takes in zero, unless the figures span less than the share `close` of their size."""
     figures = list(figures)
     scale = figures[0].scale if figures else "number"
     values = [
@@ -53,12 +58,11 @@ def value_axis(figures: Iterable[Estimate]) -> Axis:
         if value is not None
     ]
     low, high = min(values, default=0), max(values, default=1)
-    # A measurement far from zero may leave zero out; a share, a difference or a count never does.
-    far_from_zero = 0 < high - low < min(abs(low), abs(high))
-    if not (scale == "number" and far_from_zero and any(f.n for f in figures)):
+    spread = (high - low) / max(abs(low), abs(high), 1e-300)
+    if len(figures) < 2 or not 0 < spread < close:
         low, high = min(low, 0), max(high, 0)
-    if scale == "rate" and (high > 0.4 or high == low):
-        high = max(high, 1)
+        if scale == "rate" and (high > 0.4 or high == low):
+            high = max(high, 1)
     return linear_axis(low, high, scale)
 
 

@@ -1,12 +1,16 @@
 """An interval plot: a row for each estimate, on one axis."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.findings.display import cell_text
 from labbook.site.charts.axes import Axis, Tick, as_figure, value_axis
 from labbook.stats import Estimate
+
+_SIZE = re.compile("n=|exhaustive")
 
 
 class Mark(Struct, frozen=True):
@@ -34,22 +38,33 @@ class IntervalPlot(Struct, frozen=True, tag="interval"):
 
 def interval_plot(measure: str, cells: Sequence[tuple[str, object]], limit: int) -> IntervalPlot:
     figures = [figure for _, cell in cells if (figure := as_figure(cell))]
-    axis = value_axis(figures)
-    marks = tuple(_mark(label, cell, axis) for label, cell in cells[:limit])
-    worst = "Dotted: the range had every invalid trial gone one way." if any(m.worst for m in marks) else ""
-    return IntervalPlot(
-        measure, axis.ticks, marks, f"{caption(figures, 'Lines')} {worst}".strip(), len(cells) - len(marks)
-    )
+    axis = value_axis(figures, close=0.15)
+    marks = [_mark(label, cell, axis) for label, cell in cells[:limit]]
+    # What every row would repeat is said once.
+    counts = [mark.counts.split(", ") for mark in marks]
+    shared = [
+        part for part in counts[0] if _SIZE.match(part) and len(marks) > 1 and all(part in c for c in counts)
+    ]
+    notes = [
+        *(f"In each row, {part}." for part in shared if part != "exhaustive"),
+        caption(figures, axis, "Lines"),
+        "Dotted: the range had every invalid trial gone one way."
+        if any(mark.worst for mark in marks)
+        else "",
+    ]
+    brief = (", ".join(part for part in parts if part not in shared) for parts in counts)
+    shown = tuple(replace(mark, counts=text) for mark, text in zip(marks, brief, strict=True))
+    return IntervalPlot(measure, axis.ticks, shown, " ".join(filter(None, notes)), len(cells) - len(marks))
 
 
-def caption(figures: Sequence[Estimate], shapes: str) -> str:
+def caption(figures: Sequence[Estimate], axis: Axis, shapes: str) -> str:
     levels = sorted({f.level for f in figures if not f.exhaustive and f.estimate is not None})
     parts = ["Percentage points."] if any(f.scale == "points" for f in figures) else []
     if levels:
         parts.append(f"{shapes} are {' or '.join(f'{level * 100:.6g}%' for level in levels)} intervals.")
     elif any(f.n for f in figures):
         parts.append("Every case was run, so there is no sampling error.")
-    return " ".join(parts)
+    return " ".join([*parts, axis.note]).strip()
 
 
 def _mark(label: str, cell: object, axis: Axis) -> Mark:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.findings.display import cell_text
 from labbook.site.charts.axes import Axis, Tick, as_figure, thinned, tick_label, value_axis
@@ -14,6 +15,7 @@ from labbook.site.charts.intervals import caption
 MOST_LINES = 12
 _MOST_DOTS = 40
 _MARGIN = 3
+_LABEL_HEIGHT = 5.5
 
 
 class Dot(Struct, frozen=True):
@@ -27,6 +29,8 @@ class Line(Struct, frozen=True):
     path: str
     band: str
     dots: tuple[Dot, ...]
+    label_at: float
+    """The height of its name, beside its end."""
 
 
 class LinePlot(Struct, frozen=True, tag="line"):
@@ -53,11 +57,19 @@ def line_plot(
 ) -> LinePlot:
     shown = dict(list(series.items())[:MOST_LINES])
     figures = [figure for cells in shown.values() for *_, cell in cells if (figure := as_figure(cell))]
-    axis = value_axis(figures)
-    lines = tuple(_line(label, sorted(cells, key=lambda c: c[0]), axis) for label, cells in shown.items())
+    axis = value_axis(figures, close=0.5)
+    lines = _labels_apart(
+        [_line(name, sorted(cells, key=lambda c: c[0]), axis) for name, cells in shown.items()]
+    )
     more = f" The first {len(shown)} of {len(series):,} lines are drawn." if len(series) > len(shown) else ""
     return LinePlot(
-        measure, along, thinned(ticks), axis.ticks, lines, caption(figures, "Bands") + more, tuple(events)
+        measure,
+        along,
+        thinned(ticks),
+        axis.ticks,
+        lines,
+        caption(figures, axis, "Bands") + more,
+        tuple(events),
     )
 
 
@@ -102,7 +114,7 @@ def _number(value: object, dates: bool) -> float | None:
 
 
 def _line(label: str, cells: Sequence[Placed], axis: Axis) -> Line:
-    path, band, dots = [], [], []
+    path, band, dots, end = [], [], [], 100.0
     dotted = len(cells) <= _MOST_DOTS
     placed = [(x, where, cell, as_figure(cell)) for x, where, cell in cells]
     # A cell with no estimate breaks the line: it is not drawn as if it lay between its neighbours.
@@ -117,7 +129,17 @@ def _line(label: str, cells: Sequence[Placed], axis: Axis) -> Line:
                 says = f"{label}{label and ', '}{where}: {cell_text(cell)}" if dotted else label
                 run.append(Dot(x, round(100 - y, 2), says))
         if run:
+            end = run[-1].y
             path.append("M" + " ".join(f"{dot.x:g},{dot.y:g}" for dot in run))
             band += [f"M{' '.join(upper + lower[::-1])}Z"] if upper != lower else []
             dots += run if dotted or len(run) == 1 else []
-    return Line(label, "".join(path), "".join(band), tuple(dots))
+    return Line(label, "".join(path), "".join(band), tuple(dots), end)
+
+
+def _labels_apart(lines: Sequence[Line]) -> tuple[Line, ...]:
+    order = sorted(range(len(lines)), key=lambda index: lines[index].label_at)
+    heights, above = {}, -_LABEL_HEIGHT
+    for place, index in enumerate(order):
+        lowest = 100 - (len(order) - 1 - place) * _LABEL_HEIGHT
+        above = heights[index] = min(max(lines[index].label_at, above + _LABEL_HEIGHT), lowest)
+    return tuple(replace(line, label_at=round(heights[index], 2)) for index, line in enumerate(lines))

@@ -1,6 +1,5 @@
 """What the user adds to the site, and the theme that frames it."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,23 +15,28 @@ _ROOT = "\U000f0002"
 
 def own_files(settings: Settings) -> dict[str, Path]:
     """By path on the site. Hidden files are left out."""
-    folder, root = settings.own_pages, settings.file.parent
-    if folder is None or not folder.is_dir():
-        return {}
-    inside = folder.resolve()
-    if root.is_relative_to(inside) or settings.site.is_relative_to(inside) or inside == root / "ledger":
-        raise RefusedError(f"extra.labbook.pages would publish all of {inside}. Name a folder of its own.")
-    found = {}
-    for top, inner, names in os.walk(folder):
-        inner[:] = [name for name in inner if not name.startswith(".")]
-        for path in (Path(top, name) for name in (*names, *inner) if not name.startswith(".")):
-            if not path.resolve().is_relative_to(root) or (path.is_symlink() and not path.is_file()):
-                raise RefusedError(
-                    f"{path} leads out of the notebook, or is a link to no file. Put a copy there."
-                )
-            if path.is_file():
-                found[path.relative_to(folder).as_posix()] = path
-    return dict(sorted(found.items()))
+    folder = settings.own_pages
+    return dict(_listed(settings, folder, "", linked=False)) if folder and folder.is_dir() else {}
+
+
+def _listed(settings: Settings, path: Path, name: str, *, linked: bool) -> Iterator[tuple[str, Path]]:
+    """A link is followed to other files of the notebook, but to nothing private: anyone may have committed it."""
+    root, real = settings.file.parent, path.resolve() if path.exists() else None
+    parts = real.relative_to(root).parts if real and real.is_relative_to(root) else (".",)
+    if real is None or parts[:1] == ("ledger",) or any(part.startswith(".") for part in parts):
+        raise RefusedError(
+            f"{path} is, or is a link to, something missing, hidden, in the ledger or outside the notebook. "
+            "Put a copy of what you mean to publish among your pages."
+        )
+    if real.is_file():
+        yield name, path
+    elif real.is_dir():
+        if not parts or settings.site.is_relative_to(real) or (linked and path.is_symlink()):
+            raise RefusedError(f"{path} would publish all of {real}. Give your pages a folder of their own.")
+        for inner in sorted(path.iterdir()):
+            if not inner.name.startswith(".") and inner.name != "__pycache__":
+                through_link = linked or (bool(name) and path.is_symlink())
+                yield from _listed(settings, inner, f"{name}/{inner.name}".lstrip("/"), linked=through_link)
 
 
 def own_source(edition: Edition, path: str, file: Path) -> Source:
