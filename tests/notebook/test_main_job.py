@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -115,3 +116,18 @@ def test_status_lists_what_waits_and_restores_only_what_is_missing(cli, tmp_path
     assert "trials: 2 invalid trials" in cli("status").out
     assert cli("status", "--restore", "--json").json["restored"] == [f"entries/{lost.name}"]
     assert (lost.read_text(), edited.read_text().endswith("More.\n")) == (content, True)
+
+
+def test_a_cached_number_does_not_outlive_a_change_to_the_code(book, process, tmp_path):
+    book.record([{"passed": True}, {"passed": False}], "runs")
+    book.record_finding("passes", sql="SELECT rate(passed) AS rate FROM runs")
+    checkout = shutil.copytree(Path(labbook.__file__).parent, tmp_path / "checkout" / "labbook")
+
+    def method():
+        shown = process("finding", "show", "passes", "--json", env={"PYTHONPATH": str(checkout.parent)})
+        return shown.json["rows"][0]["rate"]["method"]
+
+    assert method() == "Wilson"
+    formula = checkout / "stats" / "rates.py"
+    formula.write_text(formula.read_text().replace('"Wilson', '"Mended Wilson'))
+    assert method() == "Mended Wilson"

@@ -169,8 +169,16 @@ class Cache:
 
 @cache
 def _build() -> int:
-    """Differs for each installation of labbook, so that no version trusts what another worked out."""
-    return files.stamp(Path(__file__).stat())
+    """Changes with the installed code, so that no version trusts what another worked out."""
+    package, libraries = Path(__file__).parents[1], Path(msgspec.__file__).parents[1]
+    # Installing or upgrading anything, DuckDB included, changes the folder that holds the libraries.
+    stamps = [files.stamp(libraries.stat()), files.stamp(Path(__file__).stat())]
+    if package.parent != libraries:  # A checkout, which an edit or a pull changes in place.
+        for folder, subfolders, names in os.walk(package):
+            subfolders[:] = [name for name in subfolders if name != "__pycache__"]
+            with suppress(FileNotFoundError):
+                stamps += [files.stamp(os.stat(f"{folder}/{name}")) for name in names]
+    return hash(frozenset(stamps))
 
 
 def _remove_empty(folders: list[Path]) -> None:
