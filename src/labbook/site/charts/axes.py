@@ -86,10 +86,10 @@ def tick_label(value: float, scale: str = "number") -> str:
         return f"{value * 100:z.10g}%"
     if scale == "points":
         return f"{value * 100:+.10g}" if value else "0"
-    for size, letter in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
-        if max(size, 1e4) <= abs(value) < size * 1000:
+    for size, letter in ((1e9, "bn"), (1e6, "M")):
+        if size <= abs(value) < size * 1000:
             return f"{value / size:.10g}{letter}"
-    return f"{value:z.12g}"
+    return f"{value:z,.12g}" if abs(value) >= 1e4 else f"{value:z.12g}"
 
 
 def thinned(ticks: Sequence[Tick]) -> tuple[Tick, ...]:

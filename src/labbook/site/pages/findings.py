@@ -25,7 +25,7 @@ _STEPS_IN_FULL = 20
 _GROUNDS_SHOWN = 200
 # The engine's own reasons can quote cells and paths, so the site gives these.
 _WHY_NO_NUMBER = {
-    "withdrawn": "It was withdrawn, and has no current value.",
+    "withdrawn": "It no longer stands, and has no current value.",
     "contested": "Merged branches disagree about it or its rows. It shows no number until an entry settles that.",
     "broken": "Its query fails on the rows as they stand, so it shows no number.",
 }

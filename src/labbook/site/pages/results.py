@@ -63,7 +63,7 @@ def _sizes(result: Result) -> list[str]:
     least, most = min(e.n for e in found), max(e.n for e in found)
     notes = [f"Each point rests on {'' if least == most else f'{least:,} to '}{count(most, 'row')}."]
     for what, left_out in (
-        ("invalid trial", [e.invalid for e in found]),
+        ("invalid trial", [e.invalid or 0 for e in found]),
         ("missing value", [e.missing for e in found]),
     ):
         if any(left_out):
