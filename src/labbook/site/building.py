@@ -11,6 +11,8 @@ from labbook.site.settings import Settings
 from labbook.site.sources import refuse_links
 from labbook.site.writing import write_pages
 
+_REMEMBERED = 30  # Each preview is built in a new folder, and leaves its lists of files in the cache.
+
 
 class Built(Struct, frozen=True, kw_only=True):
     path: Path
@@ -30,6 +32,7 @@ def build_site(contents: Contents, settings: Settings, work: Path, banner: str =
     with contents.cache.scratch() as scratch:
         files, warnings = site_files(settings, written, contents.cache, scratch)
         changed = replace_site(settings.site, work / "next", files, contents.cache)
+    contents.cache.prune("site", keep=_REMEMBERED)
     return Built(
         path=settings.site,
         pages=sum(file.path.endswith(".html") for file in files),

@@ -13,6 +13,7 @@ from labbook.findings import Finding, Findings, Move, Piece
 from labbook.findings.audit_note import AuditNotes
 from labbook.ledger.cache import Cache
 from labbook.ledger.effects import Rules, Version
+from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.provenance import Provenance
 from labbook.ledger.record import LISTED_KINDS, Wording
@@ -87,6 +88,23 @@ class Edition:
 
     def publishes_rows_of(self, tables: Collection[str]) -> bool:
         return bool(tables) and set(tables) <= set(self.settings.tables)
+
+    def wording(self, record_id: str) -> Wording:
+        return self._wordings[self.objects.current(self.state.records[record_id].text) or record_id]
+
+    @cached_property
+    def _wordings(self) -> dict[str, Wording]:
+        """By object. They are kept in one cache item, as opening a file for each entry would slow every rebuild."""
+        known = self.contents.cache.load("site/wordings", dict[str, Wording]) or {}
+        records = {
+            self.objects.current(r.text) or record_id: r for record_id, r in self.state.records.items()
+        }
+        found = {
+            name: known.get(name) or read_wording(self.objects, record) for name, record in records.items()
+        }
+        if len(found.keys() ^ known.keys()) > len(found) // 50:
+            self.contents.cache.save("site/wordings", found)
+        return found
 
     def outcome_of(self, table: str) -> str:
         """The name of its outcome column in lower case, or nothing."""

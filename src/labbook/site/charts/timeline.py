@@ -40,7 +40,7 @@ def timelines_of(moved: Sequence[Series], numbers: Mapping[str, int]) -> tuple[L
     return tuple(
         line_plot(
             column,
-            "Each dashed line is an entry of the history below",
+            "Each red mark is an entry of the history below",
             labelled,
             lines,
             [t.at for t in ticks],

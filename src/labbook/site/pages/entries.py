@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from labbook.findings.audit_note import AuditNote, Disagreement
 from labbook.ledger.effects import Audit, Reaffirm, Receipt
-from labbook.ledger.folder import read_wording
 from labbook.ledger.provenance import Redaction
 from labbook.ledger.sshsig import fingerprint
 from labbook.receipts import receipt_of
@@ -99,7 +98,7 @@ class EntryPages:
         state, ref = edition.state, edition.ref(entry.id)
         record, latest = state.records[entry.id], state.records[entry.wordings[-1]]
         kinds = {type(effect) for effect in record.effects}
-        wording = edition.contents.drafts.get(entry.id) or read_wording(edition.objects, latest)
+        wording = edition.contents.drafts.get(entry.id) or edition.wording(entry.wordings[-1])
         attached = list(
             attachments_of(edition.objects, unquote(ref.url), wording.attachments, latest.attachments)
         )
@@ -148,7 +147,7 @@ class EntryPages:
     def _words(self, record_id: str) -> Words:
         edition = self._edition
         record = edition.state.records[record_id]
-        wording = read_wording(edition.objects, record)
+        wording = edition.wording(record_id)
         prose = edition.prose(wording.body, wording.numbers)
         return Words(wording.title, prose, record.recorded_at, edition.authors[record.signer])
 
