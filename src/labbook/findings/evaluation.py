@@ -1,8 +1,12 @@
 """Running each finding on the rows that stand, once for each definition and state of its tables."""
 
+import os
 import re
-from collections.abc import Collection
+import threading
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
+from functools import partial
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -11,6 +15,7 @@ from msgspec.structs import replace
 
 from labbook import engine
 from labbook.engine import FindingSource, Mode, Result, TableSource
+from labbook.engine.threads import together
 from labbook.errors import CheckFailedError, ContestedError, DamagedError, LabbookError, RefusedError
 from labbook.findings.finding import Finding, Status, Verdict
 from labbook.findings.row_keys import key_columns
@@ -23,6 +28,8 @@ if TYPE_CHECKING:
 
 MAX_FINDINGS_READ = 100
 KEPT_RESULTS = 2_000
+_MOST_AT_ONCE = 4
+_RESULTS = "findings/results"
 _MAY_SEE_IDS = re.compile(r"\b(_entry|history)\b", re.IGNORECASE)
 _VERDICTS: dict[bool | None, Verdict] = {True: "supported", False: "contradicted", None: "inconclusive"}
 
@@ -49,7 +56,9 @@ class Evaluation:
         self._cache = cache
         self._plans: dict[str, Plan] = {}
         self._evaluated: dict[str, Finding] = {}
+        self._outcomes: dict[str, _Outcome] = {}
         self._planning: list[str] = []
+        self._reading_tables = threading.RLock()
 
     def plan(self, name: str) -> Plan:
         if name not in self._plans:
@@ -69,17 +78,43 @@ class Evaluation:
             self._evaluated[name] = self._evaluate(plan.finding, plan.key) if plan.key else plan.finding
         return self._evaluated[name]
 
+    def run_ahead(self, names: Iterable[str]) -> None:
+        """Each finding gets one core, so several are run at once. `evaluated` then finds their results.
+
+        One that fails here is left for it to run alone, since the others may have taken the memory.
+        """
+        waiting = []
+        for name in names:
+            plan = self.plan(name)
+            if plan.key and not plan.finding.findings and not self._load(plan.key):
+                waiting.append((plan.finding, plan.key))
+        if len(waiting) < 2:
+            return
+
+        def attempt(finding: Finding, key: str) -> None:
+            with suppress(LabbookError):
+                self._run(finding, key)
+
+        # On this thread, where Ctrl-C reaches what a table has to prepare.
+        for table in {table for finding, _ in waiting for table in finding.tables}:
+            with suppress(LabbookError):
+                self.table(table)
+        together([partial(attempt, *each) for each in waiting], min(_MOST_AT_ONCE, os.cpu_count() or 1))
+
     def folders(self) -> Collection[str]:
         return self._tables.folders()
 
     def table_names(self) -> Collection[str]:
-        return self._tables.table_names()
+        with self._reading_tables:
+            return self._tables.table_names()
 
     def table(self, name: str) -> TableSource:
-        return self._tables.table(name)
+        with self._reading_tables:
+            return self._tables.table(name)
 
     def ledger_view(self, name: str) -> str:
-        return self._tables.ledger_view(name)
+        with self._reading_tables:
+            return self._tables.ledger_view(name)
 
     def finding(self, name: str) -> FindingSource:
         finding = self.evaluated(name.lower())
@@ -136,22 +171,19 @@ class Evaluation:
         others = (self.evaluated(name) for name in finding.findings)
         if fallen := [other for other in others if other.status != "current"]:
             return _fallen_with(finding, fallen)
-        item = f"findings/results/{key}"
-        # As JSON, which is how results are signed, and which holds integers of any size.
-        stored = self._cache.load(item, bytes)
-        if stored is None:
-            try:
-                stored = msgspec.json.encode(self._run(finding))
-            except LabbookError as error:
-                # Never cached: the cause may be a lack of memory or of disk.
-                return _failed(finding, error)
-            self._cache.save(item, stored)
-            if key.startswith("0"):
-                self._cache.prune("findings/results", KEPT_RESULTS)
-        outcome = msgspec.json.decode(stored, type=_Outcome)
+        try:
+            outcome = self._load(key) or self._run(finding, key)
+        except LabbookError as error:
+            # Never cached: the cause may be a lack of memory or of disk.
+            return _failed(finding, error)
         return replace(finding, result=outcome.result, verdict=outcome.verdict, keys=outcome.keys)
 
-    def _run(self, finding: Finding) -> _Outcome:
+    def _load(self, key: str) -> _Outcome | None:
+        if key not in self._outcomes and (stored := self._cache.load(f"{_RESULTS}/{key}", bytes)):
+            self._outcomes[key] = msgspec.json.decode(stored, type=_Outcome)
+        return self._outcomes.get(key)
+
+    def _run(self, finding: Finding, key: str) -> _Outcome:
         definition = finding.definition
         result = engine.run(
             definition.sql,
@@ -162,7 +194,13 @@ class Evaluation:
             rank=definition.rank,
         )
         verdict = _VERDICTS[engine.holds(definition.claim, result)] if definition.claim else None
-        return _Outcome(result, verdict, key_columns(result))
+        # As JSON, which is how results are signed, and which holds integers of any size.
+        stored = msgspec.json.encode(_Outcome(result, verdict, key_columns(result)))
+        self._cache.save(f"{_RESULTS}/{key}", stored)
+        if key.startswith("0"):
+            self._cache.prune(_RESULTS, KEPT_RESULTS)
+        self._outcomes[key] = msgspec.json.decode(stored, type=_Outcome)
+        return self._outcomes[key]
 
     def _unknown(self, name: str) -> RefusedError:
         close = get_close_matches(name, self._versions.names(), 1)

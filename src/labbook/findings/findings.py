@@ -74,6 +74,7 @@ class Findings:
         )
 
     def all(self) -> list[Finding]:
+        self._run_ahead(self.names())
         return [self.get(name) for name in self.names()]
 
     def rests_on(self, name: str) -> tuple[str, ...]:
@@ -147,9 +148,9 @@ class Findings:
 
     def since_release(self, release: Release) -> Diff:
         """How the released findings have moved. Later findings are no part of it."""
-        moves = (
-            move_between(old, self._evaluated(old.name), self.versions) for old in self.released(release)
-        )
+        released = self.released(release)
+        self._run_ahead([old.name for old in released])
+        moves = (move_between(old, self._evaluated(old.name), self.versions) for old in released)
         return self._explained(tuple(filter(None, moves)), release.entry)
 
     def recompute(self) -> "Recomputed":
@@ -174,12 +175,18 @@ class Findings:
     def _planned(self, name: str) -> Plan | None:
         return self._evaluation.plan(name) if self.versions.exists(name) else None
 
+    def _run_ahead(self, names: list[str]) -> None:
+        if existing := list(filter(self.versions.exists, names)):
+            self._evaluation.run_ahead(existing)
+
     def _evaluated(self, name: str) -> Finding | None:
         return self._evaluation.evaluated(name) if self.versions.exists(name) else None
 
     def _moves(self, before: "Findings", own_entry: str | None) -> tuple[Move, ...]:
         names = sorted({*before.names(), *self.names()})
-        affected = (name for name in names if before._planned(name) != self._planned(name))
+        affected = [name for name in names if before._planned(name) != self._planned(name)]
+        before._run_ahead(affected)
+        self._run_ahead(affected)
         moves = (
             move_between(before._evaluated(name), self._evaluated(name), self.versions, own_entry)
             for name in affected
