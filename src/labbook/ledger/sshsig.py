@@ -58,9 +58,13 @@ def verify(payload: bytes, armoured: bytes, key: str) -> None:
 
 
 def _strings(*values: bytes) -> bytes:
-    return b"".join(len(value).to_bytes(4) + value for value in values)
+    return b"".join([len(value).to_bytes(4) + value for value in values])
 
 
+_CONTEXT = _strings(NAMESPACE, b"", b"sha512")
+
+
+@lru_cache(maxsize=256)
 def _blob(key: str) -> bytes:
     return b64decode(key.split()[1])
 
@@ -73,11 +77,11 @@ def _public_key(key: str) -> "Ed25519PublicKey":
 
 
 def _signed_data(payload: bytes) -> bytes:
-    return b"SSHSIG" + _strings(NAMESPACE, b"", b"sha512", sha512(payload).digest())
+    return b"SSHSIG" + _CONTEXT + _strings(sha512(payload).digest())
 
 
 def _armour(key: str, raw: bytes) -> bytes:
-    fields = _strings(_blob(key), NAMESPACE, b"", b"sha512", _strings(_ALGORITHM, raw))
+    fields = _strings(_blob(key)) + _CONTEXT + _strings(_strings(_ALGORITHM, raw))
     text = b64encode(b"SSHSIG" + (1).to_bytes(4) + fields)
-    lines = (text[start : start + _LINE_LENGTH] + b"\n" for start in range(0, len(text), _LINE_LENGTH))
+    lines = [text[start : start + _LINE_LENGTH] + b"\n" for start in range(0, len(text), _LINE_LENGTH)]
     return BEGIN + b"".join(lines) + END
