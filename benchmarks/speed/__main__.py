@@ -1,6 +1,7 @@
 """python -m benchmarks.speed [PART...] prints Markdown tables. With no part it runs all but `huge`."""
 
 import argparse
+import fcntl
 import os
 import platform
 import subprocess
@@ -34,6 +35,9 @@ def main() -> int:
         parser.error("--repeats must be at least 1")
     installed = {"labbook": Path(sys.executable).parent} if given.here else {}
     bench = Bench(given.work.resolve(), given.repeats, given.peers, installed=installed)
+    bench.work.mkdir(parents=True, exist_ok=True)
+    # Held until we exit: two runs would clear each other's folders, and spoil each other's times.
+    fcntl.flock(os.open(bench.work, os.O_RDONLY), fcntl.LOCK_EX)
     print(_setting(bench), flush=True)
     failed = False
     for name in given.parts or [name for name in PARTS if name != "huge"]:
