@@ -6,6 +6,7 @@ from functools import partial
 from itertools import combinations
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import special
 
 from benchmarks.coverage_sums import clustered_samples, paired_sums
@@ -64,8 +65,12 @@ def share(estimator, rng, repeats, design, p, icc):
 
 def average_of_numbers(rng, repeats, design, shape, icc=0.3):
     sizes = DESIGNS[design]
-    totals = unit_totals(numbers(rng, repeats, sizes, shape, icc), sizes)
-    return SHAPES[shape][1], map(stats.average, clustered_samples(totals, sizes, binary=False))
+    rows = numbers(rng, repeats, sizes, shape, icc)
+    samples = clustered_samples(unit_totals(rows, sizes), sizes, binary=False)
+    signs = (rows.min(axis=1) >= 0).tolist()
+    return SHAPES[shape][1], (
+        stats.average(replace(sample, nonnegative=sign)) for sample, sign in zip(samples, signs, strict=True)
+    )
 
 
 def unpaired_rates(rng, repeats, design, rates, icc):

@@ -7,7 +7,7 @@ from labbook.stats.display import Text, figure, p_value
 from labbook.stats.estimate import Estimate, Scale
 from labbook.stats.passes import Tally, pass_all, pass_at
 from labbook.stats.percentiles import percentile, percentile_ranks
-from labbook.stats.ranks import Rank, holm, rank_ranges
+from labbook.stats.ranks import Rank, holm, rank_ranges, ranks_from_bounds
 from labbook.stats.rates import rate
 from labbook.stats.sums import Pairs, Sample, Units, Weight
 
@@ -35,6 +35,7 @@ __all__ = [
     "percentile_ranks",
     "plus",
     "rank_ranges",
+    "ranks_from_bounds",
     "rate",
     "times",
 ]

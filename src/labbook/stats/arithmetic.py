@@ -42,12 +42,15 @@ def exceeds(estimate: Operand, number: float | None) -> bool | None:
 def _combine(a: Operand, b: Operand, scale: Scale, operation: Callable[[Span, Span], Span]) -> Estimate:
     x, y = _as_estimate(a), _as_estimate(b)
     level = round(x.level + y.level - 1, 12)
+    # The operands may rest on the same rows, as a cost and a rate do, so their counts cannot be added.
+    counted = [each for each in (a, b) if isinstance(each, Estimate)]
+    invalid = [each.invalid for each in counted if each.invalid != 0]
     counts = Estimate(
         estimate=None,
-        n=x.n + y.n,
-        units=x.units + y.units,
-        missing=x.missing + y.missing,
-        invalid=x.invalid + y.invalid,
+        n=min((each.n for each in counted), default=0),
+        units=min((each.units for each in counted), default=0),
+        missing=max(x.missing, y.missing),
+        invalid=None if len(invalid) > 1 else next(iter(invalid), 0),
         method="interval arithmetic",
         level=max(level, 0.0),
         scale=scale,

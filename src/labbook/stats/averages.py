@@ -6,7 +6,7 @@ from labbook.stats.checks import check_choice, check_level
 from labbook.stats.estimate import Estimate
 from labbook.stats.means import clustering, counted, exhaustive, mean_of
 from labbook.stats.rates import ONE_UNIT, with_share
-from labbook.stats.student import lean, student
+from labbook.stats.student import lean, lean_of_amounts, student
 from labbook.stats.sums import Sample, Weight
 
 FEWEST_RARE_FOR_T = 15  # below it, t on zeros and ones covers far less often than it claims
@@ -32,7 +32,8 @@ def average(
     clustered = clustering(weight, sample)
     if method == "auto" and sample.binary and mean.rare < FEWEST_RARE_FOR_T:
         return with_share(counts, mean, "wilson", clustered)
-    skew = lean(mean) if method == "auto" and not sample.binary else 0.0
+    leaning = lean_of_amounts if sample.nonnegative else lean
+    skew = leaning(mean) if method == "auto" and not sample.binary else 0.0
     return replace(
         student(counts, mean.value, mean.variance, mean.degrees, skew, "Student t" + clustered), p=None
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import combinations
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,7 @@ class Text(Struct, frozen=True):
         return f"{self.brief}  {self.counts}".rstrip()
 
 
+@lru_cache(maxsize=8192)
 def describe(e: Estimate) -> Text:
     least_decimals = 2 if e.exhaustive and e.n >= LARGE_POPULATION else 1
     write = _writer(e.scale, e.estimate, e.low, e.high, least_decimals)
@@ -118,6 +120,8 @@ def _counts(e: Estimate) -> str:
         parts.append(f"{_plural(e.short, 'task')} with too few trials")
     left_out = {"unpaired": e.unpaired, "missing": e.missing, "invalid": e.invalid}
     parts += [f"{count} {word}" for word, count in left_out.items() if count]
+    if e.invalid is None:
+        parts.append("invalid unknown")
     return ", ".join(parts)
 
 

@@ -34,7 +34,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     lost: int | None = None
     unpaired: int | None = None
     short: int | None = None  # tasks left out of pass@k or pass^k for having fewer than k trials
-    invalid: int = 0
+    invalid: int | None = 0  # None if there are some, and they cannot be followed this far
     worst_low: float | None = None  # the figure had every invalid trial gone against it
     worst_high: float | None = None  # and had every one gone its way
 

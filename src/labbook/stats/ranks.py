@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import permutations
 
 from msgspec import Struct
 
@@ -33,6 +34,23 @@ def rank_ranges(
     not given, or has no p-value, is not told apart.
     """
     check_level(level)
+    ranked = {i for i, score in enumerate(scores) if score.estimate is not None}
+    return _ranges(scores, _told_apart(ranked, differences, 1 - level), higher_is_better)
+
+
+def ranks_from_bounds(scores: Sequence[Estimate], *, higher_is_better: bool = True) -> list[Rank | None]:
+    """Ranges that hold whenever all the intervals do, however the scores depend on each other."""
+    apart = (
+        (i, j, a.low - b.high)
+        for (i, a), (j, b) in permutations(enumerate(scores), 2)
+        if a.low is not None and b.high is not None and a.low > b.high
+    )
+    return _ranges(scores, apart, higher_is_better)
+
+
+def _ranges(
+    scores: Sequence[Estimate], apart: Iterable[tuple[int, int, float]], higher_is_better: bool
+) -> list[Rank | None]:
     sign = 1 if higher_is_better else -1
     merits = {i: sign * score.estimate for i, score in enumerate(scores) if score.estimate is not None}
     ordered = sorted(merits.values())
@@ -41,7 +59,7 @@ def rank_ranges(
     }
     beaten_by: dict[int, set[int]] = {i: set() for i in merits}
     wins = dict.fromkeys(merits, 0)
-    for i, j, gap in _told_apart(merits, differences, 1 - level):
+    for i, j, gap in apart:
         winner, loser = (i, j) if sign * gap > 0 else (j, i)
         # A gap on the shared units alone can point against the figures shown; that settles nothing.
         if places[winner] < places[loser]:
@@ -69,12 +87,12 @@ def holm(p_values: Sequence[float], tests: int | None = None) -> list[float]:
 
 
 def _told_apart(
-    merits: Mapping[int, float], differences: Mapping[tuple[int, int], Estimate], alpha: float
+    ranked: set[int], differences: Mapping[tuple[int, int], Estimate], alpha: float
 ) -> Iterator[tuple[int, int, float]]:
     tested = {
         frozenset((i, j)): (i, j, gap.estimate, 0.0 if gap.exhaustive else 1.0 if gap.p is None else gap.p)
         for (i, j), gap in differences.items()
-        if i != j and i in merits and j in merits and gap.estimate
+        if i != j and i in ranked and j in ranked and gap.estimate
     }.values()
-    adjusted = holm([p for *_, p in tested], math.comb(len(merits), 2))
+    adjusted = holm([p for *_, p in tested], math.comb(len(ranked), 2))
     return ((i, j, gap) for (i, j, gap, _), p in zip(tested, adjusted, strict=True) if p <= alpha)

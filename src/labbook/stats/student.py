@@ -11,6 +11,9 @@ from labbook.stats.means import Mean
 NO_SPREAD = "no interval: the values do not vary"
 FEWEST_FOR_SKEW = 8  # fewer values say nothing of their shape
 EVIDENT = 1.5  # standard errors of a normal sample's skewness
+ENOUGH_FOR_SKEW = 30  # so many values show their own shape
+HINT_OF_SKEW = 0.5
+WIDE_SPREAD = 0.6  # the standard deviation over the mean; just above that of a uniform distribution from 0
 HARMLESS_LEAN = 0.1  # a mean less skewed than this is as good as normal
 
 
@@ -21,6 +24,19 @@ def lean(mean: Mean) -> float:
         return 0.0
     noise = math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
     return mean.skewness / math.sqrt(n) if abs(mean.skewness) > EVIDENT * noise else 0.0
+
+
+def lean_of_amounts(mean: Mean) -> float:
+    """The same for values that cannot be negative, such as costs.
+
+    A few of these often hide their tail. But a spread that is large beside the mean betrays it, so they are
+    taken to be at least as skewed as the gamma distribution with that mean and spread.
+    """
+    n, own = mean.fewest, lean(mean)
+    if not FEWEST_FOR_SKEW <= n < ENOUGH_FOR_SKEW or mean.skewness <= HINT_OF_SKEW:
+        return own
+    variation = math.sqrt(mean.variance * n) / mean.value
+    return max(own, 2 * variation / math.sqrt(n)) if variation > WIDE_SPREAD else own
 
 
 def student(

@@ -32,6 +32,7 @@ class Sample(Struct, frozen=True, kw_only=True):
     squares: float = 0.0  # sum((x - avg(x))^2); not read when `binary`
     cubes: float | None = None  # sum(x^3), not centred
     binary: bool = False  # every x is 0 or 1
+    nonnegative: bool = False  # no x is below 0
     missing: int = 0  # rows whose x is NULL or NaN
     invalid: int = 0  # trials that never happened
     outcome: bool = False  # x is the table's outcome, so that the invalid trials can be bounded
