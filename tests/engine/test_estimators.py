@@ -127,6 +127,15 @@ def test_a_unit_clusters_and_pairs_unasked(value, trials):
     )
 
 
+def test_a_few_widely_spread_amounts_are_allowed_a_tail_that_they_do_not_show(find):
+    rows = "unnest([1, 2, 2, 3, 4, 5, 7, 9, 11, 14]) t(x)"
+    [(costs, shifted, plain)] = find(
+        f"SELECT average(x), average(x - 2), average(x, method := 't') FROM {rows}"
+    ).rows
+    assert (costs.low, shifted.high + 2) == approx((plain.low, plain.high))
+    assert costs.high > plain.high + 1
+
+
 def test_weighing_rows_gives_the_plain_mean(find):
     [(by_rows, plain)] = find("SELECT average(score, weight := 'rows'), avg(score) FROM runs").rows
     assert by_rows.estimate == approx(plain)
@@ -198,6 +207,12 @@ def test_interval_arithmetic_spends_confidence(find):
     assert (gap.low, gap.high, gap.level) == approx((a.low - b.high, a.high - b.low, 0.9))
     assert (half.low, half.level) == approx((a.low / 2, 0.95))
     assert (above, spans) == (True, None)
+
+
+def test_arithmetic_does_not_count_the_same_rows_twice(value):
+    cost = value("SELECT divided(average(score), rate(passed)) FROM runs")
+    assert (cost.n, cost.units, cost.invalid) == (87, 10, None)
+    assert value("SELECT minus(1, rate(passed)) FROM runs").invalid == 3
 
 
 @pytest.mark.parametrize(

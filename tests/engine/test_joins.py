@@ -68,6 +68,10 @@ def test_sound_joins_of_the_honesty_runs_pass(honesty, find):
         "SELECT avg(m) FROM (SELECT model, avg(score) AS m FROM runs GROUP BY ALL) JOIN flat USING (model)",
         "SELECT sum(score) FROM (SELECT DISTINCT ON (task, i) score "
         "FROM runs JOIN flat USING (model) WHERE model = 'ash' AND epoch = 1)",
+        "SELECT count(*) FILTER (passed) FROM (SELECT DISTINCT * FROM flat) JOIN (VALUES (1), (2)) ON true",
+        "SELECT avg(passed::INT) FROM (FROM flat UNION FROM flat), range(5)",
+        "SELECT rate(p) FROM (SELECT model, i, bool_or(passed) AS p FROM flat GROUP BY ALL) "
+        "JOIN (SELECT model, task FROM runs GROUP BY ALL) USING (model)",
         "PIVOT (SELECT model, score FROM runs JOIN flat USING (model)) ON model USING sum(score)",
     ],
 )
@@ -88,6 +92,8 @@ def test_a_row_that_reaches_an_aggregate_twice_is_refused(find, query):
         "SELECT rate(p) FROM runs r, LATERAL (SELECT r.score > 5 AS p)",
         "SELECT tag, rate(passed) FROM runs r, LATERAL (FROM unnest(r.tags) t(tag)) GROUP BY ALL",
         "SELECT rate(passed) FROM models m, LATERAL (FROM runs r WHERE r.model = m.model)",
+        "SELECT rate(passed) FROM (SELECT DISTINCT * FROM flat WHERE i < 9 "
+        "UNION ALL SELECT DISTINCT * FROM flat WHERE i >= 9)",
         "SELECT sum(a.r.estimate) FROM findings.board a, findings.board b",
         "SELECT average(score - m) FROM runs JOIN (SELECT model, avg(score) AS m FROM runs GROUP BY ALL) USING (model)",
         f"SELECT count(*) FROM {NUMBERED.format('ORDER BY i', 'flat')} "

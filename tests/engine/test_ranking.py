@@ -46,8 +46,29 @@ def test_rates_are_ranked_and_a_row_without_an_estimate_is_not(book, call):
     assert ranks(book, f"SELECT model, {call} FROM t GROUP BY ALL") == ["2", "1", "None"]
 
 
+def test_a_total_is_no_rival_of_the_rows_that_it_sums(scored):
+    assert ranks(scored, "SELECT model, average(x) FROM t GROUP BY ROLLUP (model)") == [
+        "3",
+        "1-2",
+        "1-2",
+        "None",
+    ]
+
+
+def test_percentiles_are_ranked_by_bounds_that_hold_at_once(book):
+    """The 95% intervals of a and b do not meet, but those that hold together with c's do."""
+    rows = [
+        {"model": m, "ms": start + i} for m, start in (("a", 0), ("b", 22), ("c", 60)) for i in range(100)
+    ]
+    book.record(rows, "t")
+    sql = "SELECT model, percentile(ms, 0.5) AS p50 FROM t GROUP BY ALL"
+    assert ranks(book, sql, {"column": "p50", "higher_is_better": False}) == ["1-2", "1-2", "3"]
+    (_, a), (_, b), _ = book.finding("board").result.rows
+    assert (a.level, a.high < b.low) == (0.95, True)
+
+
 @pytest.mark.parametrize(
-    "columns", ["avg(x)", "percentile(x, 0.5)", "times(average(x), 2)", "average(x), average(-x)"]
+    "columns", ["avg(x)", "difference(x, task % 2, 0, 1)", "times(average(x), 2)", "average(x), average(-x)"]
 )
 def test_what_cannot_be_ranked_is_refused(scored, columns):
     with pytest.raises(LabbookError, match="rank"):

@@ -1,7 +1,7 @@
 """Runs users' SQL on a Catalog, inside DuckDB's sandbox. Each function imports DuckDB only when it is called."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from labbook.engine.catalog import Catalog, FindingSource, TableSource
 from labbook.engine.request import Mode, Ranking
@@ -65,7 +65,7 @@ def row_condition(condition: str, columns: Mapping[str, str]) -> str:
     return conditions.row_condition(condition, columns)
 
 
-def matching_rows(table: str, condition: str, catalog: Catalog) -> list[Any]:
+def matching_rows(table: str, condition: str, catalog: Catalog) -> Iterator[str]:
     """The sorted `_row` of each valid row that meets the condition, which may query other tables."""
     from labbook.engine import conditions
 

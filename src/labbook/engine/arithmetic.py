@@ -5,7 +5,7 @@ import threading
 import msgspec
 
 from labbook import stats
-from labbook.engine import estimate_type, functions, syntax
+from labbook.engine import estimate_type, functions, ordering, syntax
 from labbook.engine.quoting import literal
 from labbook.engine.session import ABOUT_ESTIMATES, PREFIX, Session, refusal
 from labbook.engine.syntax import Node
@@ -20,9 +20,7 @@ _ORDERINGS = {
     "COMPARE_BETWEEN",
 }
 _REFUSAL = literal(refusal(f"Estimates cannot be compared with < or >. {ABOUT_ESTIMATES}"))
-_GUARD = (
-    f"CASE WHEN starts_with(typeof($1), 'STRUCT(estimate DOUBLE, low ') THEN error({_REFUSAL}) ELSE $2 END"
-)
+_GUARD = f"CASE WHEN {ordering.IS_ESTIMATE} THEN error({_REFUSAL}) ELSE $2 END"
 _registering = threading.Lock()
 
 
@@ -33,6 +31,8 @@ def rewrite(value: Node, session: Session, guard: bool) -> Node:
         node = dict(syntax.map_children(node, change))
         if node["class"] == "FUNCTION" and syntax.function_name(node) in functions.ARITHMETIC:
             return _call(node, session)
+        if guard and node["class"] in ("FUNCTION", "WINDOW"):
+            return ordering.of_call(node)
         if guard and (node["type"] in _ORDERINGS or node.get("comparison_type") in _ORDERINGS):
             operands = [node[key] for key in ("left", "right", "input", "lower", "child") if key in node]
             if all(operand["class"] != "CONSTANT" for operand in operands):

@@ -1,11 +1,12 @@
 """A call of an estimator: its arguments, and the unit that it is to cluster on."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from labbook.engine import functions, syntax
-from labbook.engine.grouping import aggregates_in
+from labbook.engine.grouping import Grouping, aggregates_in
 from labbook.engine.lineage import Lineage
 from labbook.engine.quoting import literal
 from labbook.engine.scope import Scope
@@ -34,6 +35,8 @@ class Call(Struct, frozen=True, kw_only=True):
     lineage: Lineage
     settings: dict[str, Any]
     """The constant arguments, as labbook.stats takes them."""
+    keyed_settings: dict[str, str]
+    """Those that differ from group to group, each with the name of the key that holds it."""
     condition: Node | None
     """Which rows it takes: its FILTER, and for a difference the two arms."""
     arm: Node | None
@@ -45,10 +48,19 @@ class Call(Struct, frozen=True, kw_only=True):
     pairs: bool | None
     """None to pair if the arms have the same units."""
 
+    def settings_with(self, keyed: Sequence[float | None]) -> dict[str, Any]:
+        pairs = zip(self.keyed_settings, keyed, strict=True)
+        return self.settings | {key: _number(self.name, key, value) for key, value in pairs}
 
-def read(node: Node, scope: Scope, session: Session) -> Call:
-    name = syntax.function_name(node)
+
+def read(node: Node, grouping: Grouping) -> Call:
+    name, scope, session = syntax.function_name(node), grouping.scope, grouping.session
     given = _arguments(name, node)
+    keyed = {
+        key: grouping.key_names[grouping.positions[syntax.identity(value)]]
+        for key, value in given.items()
+        if _SETTINGS.get(key) is float and syntax.identity(value) in grouping.positions
+    }
     lineage = scope.lineage(given["x"])
     own = given.get("pair") or given.get("task")
     if own == syntax.NULL:
@@ -73,8 +85,11 @@ def read(node: Node, scope: Scope, session: Session) -> Call:
         x=_as_number(name, given["x"]),
         lineage=lineage,
         settings={
-            key: _constant(name, key, value, session) for key, value in given.items() if key in _SETTINGS
+            key: _constant(name, key, value, session)
+            for key, value in given.items()
+            if key in _SETTINGS.keys() - keyed
         },
+        keyed_settings=keyed,
         condition=syntax.all_of([node.get("filter"), arm and syntax.fill("$1 IS NOT NULL", arm)]),
         arm=arm,
         unit=own or cluster,
@@ -116,19 +131,25 @@ def _arguments(name: str, node: Node) -> dict[str, Node]:
 def _constant(name: str, key: str, value: Node, session: Session) -> float | str:
     kind = _SETTINGS[key]
     written = value.get("literal", {})
-    if written.get("kind") == "STRING" and kind is str:
+    if kind is str:
+        if written.get("kind") != "STRING":
+            raise RefusedError(f"In {name}(), {key} must be text in single quotes, the same for every row.")
         return str(written.get("text", ""))
-    if written.get("kind") in ("INTEGER", "NUMERIC") and kind is float:
-        number = float(written["text"])
-    else:
-        try:
-            [(number,)] = session.rows(session.sql(syntax.select([syntax.fill("($1 * 1)::DOUBLE", value)])))
-        except UnboundError:
-            number = None
-    if kind is str or number is None:
-        wanted = "text in single quotes" if kind is str else "a number"
-        raise RefusedError(f"In {name}(), {key} must be {wanted}, the same for every row.")
-    return int(number) if key == "k" and number.is_integer() else float(number)
+    if written.get("kind") in ("INTEGER", "NUMERIC"):
+        return _number(name, key, float(written["text"]))
+    try:
+        [(number,)] = session.rows(session.sql(syntax.select([syntax.fill("($1 * 1)::DOUBLE", value)])))
+    except UnboundError:
+        number = None
+    return _number(name, key, number)
+
+
+def _number(name: str, key: str, number: float | None) -> float:
+    if number is None:
+        raise RefusedError(
+            f"In {name}(), {key} must be a number that is the same for every row, or is in GROUP BY."
+        )
+    return int(number) if key == "k" and number.is_integer() else number
 
 
 def _as_number(name: str, x: Node) -> Node:

@@ -45,6 +45,13 @@ def converter(of: Sequence[Column]) -> Callable[[list[Row]], list[Row]]:
     return (lambda rows: list(map(convert, rows))) if positions or has_estimates else (lambda rows: rows)
 
 
+def _exact(value: Decimal) -> int | float | str:
+    """A float where that writes the same number, and otherwise a whole number or its digits as text."""
+    if value.as_tuple().exponent != 0 and Decimal(repr(float(value))) == value:
+        return float(value)
+    return int(value) if value == int(value) else f"{value:f}"
+
+
 def _plain(value: Any) -> Any:
     match value:
         case float():
@@ -58,7 +65,7 @@ def _plain(value: Any) -> Any:
         case None | bool() | int() | str():
             return value
         case Decimal():
-            return int(value) if value.as_tuple().exponent == 0 else float(value)
+            return _exact(value)
         case list() | tuple():
             return [_plain(item) for item in value]
         case dict():

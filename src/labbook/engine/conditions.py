@@ -1,6 +1,6 @@
 """Conditions that users write: a finding's claim, a table's invalid-when rule, and `invalidate --where`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +8,7 @@ from labbook.engine import estimate_type, limits, lineage, permissions, sandbox,
 from labbook.engine.catalog import Catalog
 from labbook.engine.connection import Connection, refusing
 from labbook.engine.context import Run
-from labbook.engine.evaluation import Plan
+from labbook.engine.evaluation import ROWS_AT_A_TIME, Plan
 from labbook.engine.lineage import Lineage
 from labbook.engine.planner import Planner
 from labbook.engine.quoting import identifier
@@ -77,7 +77,7 @@ def _row_condition(condition: str, columns: tuple[tuple[str, str], ...]) -> str:
     return f"(({sql}) IS TRUE)"
 
 
-def matching_rows(table: str, condition: str, catalog: Catalog) -> list[Any]:
+def matching_rows(table: str, condition: str, catalog: Catalog) -> Iterator[str]:
     session = Session(Mode.CONFINED, catalog.folders())
     test, source = syntax.parse_expression(condition), syntax.without(syntax.table(table), "alias")
 
@@ -87,4 +87,7 @@ def matching_rows(table: str, condition: str, catalog: Catalog) -> list[Any]:
 
     matches = planned(syntax.select([syntax.column(table, "_row")], source, test))
     _require_boolean(condition, session.rows(f"DESCRIBE {planned(syntax.select([test], source))}"))
-    return [row for (row,) in session.rows(f"FROM ({matches}) ORDER BY 1")]
+    # Sorting reads every row, so whatever can be refused is refused here.
+    session.call(lambda connection: connection.execute(f"FROM ({matches}) ORDER BY 1"))
+    batches = iter(lambda: session.call(lambda connection: connection.fetchmany(ROWS_AT_A_TIME)), [])
+    return (row for batch in batches for (row,) in batch)

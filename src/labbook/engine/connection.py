@@ -4,19 +4,16 @@ import atexit
 import os
 import re
 import shutil
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import duckdb
 
 from labbook.errors import RefusedError
 
 Connection = duckdb.DuckDBPyConnection
-T = TypeVar("T")
 
 
 def connect(**settings: str | int | bool) -> Connection:
@@ -60,31 +57,6 @@ def refusing(what: str) -> Iterator[None]:
         if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
             raise KeyboardInterrupt from None
         raise
-
-
-def interruptibly(connection: Connection, work: Callable[[], T]) -> T:
-    """Does the work on another thread. On this one, DuckDB may not notice Ctrl-C until a long step ends."""
-    results: list[T] = []
-    errors: list[BaseException] = []
-    finished = threading.Event()
-
-    def attempt() -> None:
-        try:
-            results.append(work())
-        except BaseException as error:
-            errors.append(error)
-        finished.set()
-
-    threading.Thread(target=attempt, daemon=True).start()
-    try:
-        finished.wait()
-    finally:
-        while not finished.is_set():
-            connection.interrupt()
-            finished.wait(0.05)
-    if errors:
-        raise errors[0]
-    return results[0]
 
 
 def cause_of(error: Exception) -> str:

@@ -5,12 +5,14 @@
 3. The rest of the SELECT (its expressions, HAVING, windows, ORDER BY) is rewritten to read that table.
 """
 
+from collections import Counter, defaultdict
+
 from msgspec.structs import asdict
 
-from labbook.engine import calls, estimate_type, estimators, functions, limits, syntax
+from labbook.engine import calls, estimate_type, estimators, functions, invalid, limits, lineage, syntax
 from labbook.engine.grouping import Grouping
 from labbook.engine.quoting import identifier, packaged_sql
-from labbook.engine.ranking import Leaderboard
+from labbook.engine.ranking import SUBTOTAL, Leaderboard
 from labbook.engine.selection import Selection, lambda_parameters
 from labbook.engine.session import PREFIX
 from labbook.engine.sums import Measure
@@ -99,35 +101,56 @@ class Estimation:
     def _table(self) -> Node:
         plain = {name: call for name, call in self._aggregates.values() if not functions.is_estimator(call)}
         wanted = {
-            name: calls.read(call, self.selection.scope, self.session)
+            name: calls.read(call, self.grouping)
             for name, call in self._aggregates.values()
             if name not in plain
         }
         groups, count = self._groups(plain, list(wanted.values()))
         ids = range(1, count + 1)
         rows: list[dict[str, object]] = [{"id": group} for group in ids]
+        subtotals = self._subtotals(groups) if self.leaderboard else set()
         for name, call in wanted.items():
             found = estimators.estimate(Measure(call, self.grouping, groups), ids)
+            scores = found.scores() if self.leaderboard and found.scores else None
             for row, group, value in zip(rows, ids, found.values, strict=True):
                 row[name] = value
                 if self.leaderboard:
-                    tag = self.leaderboard.enter(found.scores, group)
+                    tag = SUBTOTAL if group in subtotals else self.leaderboard.enter(scores, group)
                     row[name] = asdict(value) | {estimate_type.GROUP_FIELD: tag}
         struct = estimate_type.TAGGED_STRUCT if self.leaderboard else estimate_type.STRUCT
         fields = "".join(f", {name} {struct}" for name in wanted)
         listed = estimate_type.rows_from_json(rows, f"STRUCT(id BIGINT{fields})")
         estimates = self.session.store(listed)
-        # Plain keys keep their names too, for subqueries that refer to them.
-        paths = {
-            name: key.get("column_names", ())
-            for name, key in zip(self.grouping.key_names, self.grouping.keys, strict=True)
-        }
-        named = {path[1].lower(): name for name, path in paths.items() if len(path) == 2}
-        shown = [*paths, *plain, *wanted, f"grouping_set AS {PREFIX}set"]
-        shown += [f"{name} AS {identifier(own)}" for own, name in named.items()]
+        shown = [
+            *self.grouping.key_names,
+            *plain,
+            *wanted,
+            f"grouping_set AS {PREFIX}set",
+            *self._keys_by_name(),
+        ]
         sql = f"SELECT {', '.join(shown)} FROM {groups} JOIN {estimates} USING (id)"
-        alias = next((path[0] for path in paths.values() if len(path) == 2), f"{PREFIX}groups")
-        return syntax.table(self.session.placeholder(sql), alias)
+        return syntax.table(self.session.placeholder(sql), f"{PREFIX}groups")
+
+    def _keys_by_name(self) -> list[str]:
+        """For subqueries that refer to a plain key: by its own name, and as a field named after its table."""
+        tables: dict[str, dict[str, str]] = defaultdict(dict)
+        for name, key in zip(self.grouping.key_names, self.grouping.keys, strict=True):
+            if len(path := key.get("column_names", ())) == 2:
+                tables[path[0].lower()][path[1].lower()] = name
+        uses = Counter(column for columns in tables.values() for column in columns)
+        shown = []
+        for table, columns in tables.items():
+            fields = ", ".join(f"{identifier(column)} := {name}" for column, name in columns.items())
+            if table not in uses:
+                shown.append(f"struct_pack({fields}) AS {identifier(table)}")
+            shown += [f"{name} AS {identifier(own)}" for own, name in columns.items() if uses[own] == 1]
+        return shown
+
+    def _subtotals(self, groups: str) -> set[int]:
+        """The groups that lack some of the keys of another, and have no key of their own."""
+        rows = self.session.rows(f"SELECT id, grouping_set FROM {groups}")
+        sets = {left_out for _, left_out in rows}
+        return {group for group, own in rows if any(own != other and own & other == other for other in sets)}
 
     def _groups(self, aggregates: dict[str, Node], wanted: list[calls.Call]) -> tuple[str, int]:
         grouping = self.grouping
@@ -143,7 +166,8 @@ class Estimation:
         }
         sql = f"SELECT * RENAME ({PREFIX}set AS grouping_set) FROM ({self.session.sql(query)})"
         taken = syntax.any_of([call.condition for call in wanted])
-        if grouping.keys and (rows := grouping.invalid_rows({}, taken)):
+        measured = lineage.combined([call.lineage for call in wanted])
+        if grouping.keys and (rows := invalid.left_out(grouping, measured, {}, taken).rows):
             sql = packaged_sql(
                 "labbook.engine",
                 "groups",

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook import stats
 from labbook.engine import estimate_type
 from labbook.engine.calls import Call
+from labbook.engine.ranking import Bounds, Scores
 from labbook.engine.sums import NO_ROWS, Cells, Measure, Overlap
 from labbook.errors import RefusedError
 from labbook.stats import Estimate, Sample, Tally
@@ -16,13 +19,17 @@ from labbook.stats import Estimate, Sample, Tally
 class Estimates(Struct, frozen=True):
     values: list[Estimate]
     """One for each group."""
-    scores: Cells | None = None
-    """What each unit scored, if the groups can be ranked."""
+    scores: Callable[[], Scores] | None = None
+    """What the groups are ranked by, if they can be."""
 
 
 def estimate(measure: Measure, groups: Sequence[int]) -> Estimates:
     measure.check_nesting()
-    return _ESTIMATORS[measure.call.name](measure, groups)
+    found = _ESTIMATORS[measure.call.name](measure, groups)
+    if measure.left_out.is_complete:
+        return found
+    unknown = [replace(each, invalid=None, worst_low=None, worst_high=None) for each in found.values]
+    return replace(found, values=unknown)
 
 
 def _checked(call: Call, sample: Sample) -> Sample:
@@ -42,8 +49,11 @@ def _mean(measure: Measure, groups: Sequence[int]) -> Estimates:
     call, cells = measure.call, measure.cells()
     samples = cells.samples()
     formula = stats.rate if call.name == "rate" else stats.average
-    values = [formula(_checked(call, samples.get((group, 0), NO_ROWS)), **call.settings) for group in groups]
-    return Estimates(values, cells)
+    values = [
+        formula(_checked(call, samples.get((group, 0), NO_ROWS)), **settings)
+        for group, settings in measure.settings(groups).items()
+    ]
+    return Estimates(values, lambda: cells)
 
 
 def _difference(measure: Measure, groups: Sequence[int]) -> Estimates:
@@ -64,8 +74,8 @@ def _difference(measure: Measure, groups: Sequence[int]) -> Estimates:
     sums = (arms.get(group, (NO_ROWS, NO_ROWS, None)) for group in groups)
     return Estimates(
         [
-            stats.difference(_checked(call, a), _checked(call, b), pairs, **call.settings)
-            for a, b, pairs in sums
+            stats.difference(_checked(call, a), _checked(call, b), pairs, **settings)
+            for (a, b, pairs), settings in zip(sums, measure.settings(groups).values(), strict=True)
         ]
     )
 
@@ -74,25 +84,30 @@ def _percentile(measure: Measure, groups: Sequence[int]) -> Estimates:
     call, found = measure.call, measure.cells().samples()
     samples = {group: found.get((group, 0), NO_ROWS) for group in groups}
     weighs_units = call.unit is not None and call.settings.get("weight") != "rows"
-    wanted = [
-        {"id": group, "rank": rank, "scale": sample.n / sample.independent if weighs_units else 1}
-        for group, sample in samples.items()
-        for rank in stats.percentile_ranks(sample, spare=True, **call.settings)
-    ]
-    listed = estimate_type.rows_from_json(wanted, "STRUCT(id BIGINT, rank BIGINT, scale DOUBLE)")
-    values = measure.ranked_values(listed, weighs_units, sum(each.n for each in samples.values()))
-    return Estimates(
-        [
-            stats.percentile(sample, values=values.get(group, {}), **call.settings)
+
+    def estimates(**changes: Any) -> list[Estimate]:
+        settings = {group: each | changes for group, each in measure.settings(groups).items()}
+        wanted = [
+            {"id": group, "rank": rank, "scale": sample.n / sample.independent if weighs_units else 1}
+            for group, sample in samples.items()
+            for rank in stats.percentile_ranks(sample, spare=True, **settings[group])
+        ]
+        listed = estimate_type.rows_from_json(wanted, "STRUCT(id BIGINT, rank BIGINT, scale DOUBLE)")
+        values = measure.ranked_values(listed, weighs_units, sum(each.n for each in samples.values()))
+        return [
+            stats.percentile(sample, values=values.get(group, {}), **settings[group])
             for group, sample in samples.items()
         ]
+
+    return Estimates(
+        estimates(), lambda: Bounds(lambda level: dict(zip(groups, estimates(level=level), strict=True)))
     )
 
 
 def _passes(measure: Measure, groups: Sequence[int]) -> Estimates:
     call, cells = measure.call, measure.cells().stored()
     formula = stats.pass_at if call.name == "pass_at" else stats.pass_all
-    found = cells.samples()
+    found, settings = cells.samples(), measure.settings(groups)
     samples = {group: _checked(call, found.get((group, 0), NO_ROWS)) for group in groups}
     tallies: dict[int, list[Tally]] = {group: [] for group in groups}
     histogram = f"SELECT id, size, total::BIGINT, count(*) FROM ({cells.sql}) WHERE size > 0 GROUP BY ALL"
@@ -104,20 +119,28 @@ def _passes(measure: Measure, groups: Sequence[int]) -> Estimates:
             missing=each.missing,
             invalid=each.invalid,
             exhaustive=each.exhaustive,
-            **call.settings,
+            **settings[group],
         )
         for group, each in samples.items()
     ]
-    chances = [
-        {"size": trials, "total": passes, "chance": formula([(trials, passes, 1)], **call.settings).estimate}
-        for trials, passes in sorted({tally[:2] for each in tallies.values() for tally in each})
-    ]
-    listed = estimate_type.rows_from_json(chances, "STRUCT(size BIGINT, total DOUBLE, chance DOUBLE)")
-    scores = (
-        "SELECT * EXCLUDE (chance) REPLACE (1 AS size, chance AS total, chance AS mean, chance IN (0, 1) AS is_binary) "
-        f"FROM ({cells.sql}) JOIN ({listed}) USING (size, total) WHERE chance IS NOT NULL"
-    )
-    return Estimates(values, Cells(cells.session, scores, call))
+
+    def scores() -> Cells:
+        chances = [
+            {"id": group, "size": n, "total": k, "chance": formula([(n, k, 1)], **settings[group]).estimate}
+            for group, each in tallies.items()
+            for n, k, _ in sorted(each)
+        ]
+        listed = estimate_type.rows_from_json(
+            chances, "STRUCT(id BIGINT, size BIGINT, total DOUBLE, chance DOUBLE)"
+        )
+        sql = (
+            "SELECT * EXCLUDE (chance) "
+            "REPLACE (1 AS size, chance AS total, chance AS mean, chance IN (0, 1) AS is_binary) "
+            f"FROM ({cells.sql}) JOIN ({listed}) USING (id, size, total) WHERE chance IS NOT NULL"
+        )
+        return Cells(cells.session, sql, call)
+
+    return Estimates(values, scores)
 
 
 _ESTIMATORS: dict[str, Callable[[Measure, Sequence[int]], Estimates]] = {

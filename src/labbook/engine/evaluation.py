@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 from duckdb import DuckDBPyRelation
 
-from labbook.engine import cells, estimate_type, limits, names, syntax
+from labbook.engine import cells, estimate_type, invalid, limits, names, syntax
 from labbook.engine.catalog import Catalog
 from labbook.engine.context import Run
 from labbook.engine.planner import Planner
+from labbook.engine.quoting import identifier
 from labbook.engine.ranking import Leaderboard
 from labbook.engine.request import Mode, Ranking
 from labbook.engine.result import Column, Dropped, Result, Row, Trace
@@ -18,6 +19,7 @@ from labbook.errors import RefusedError
 from labbook.stats import Estimate, Rank
 
 ROWS_AT_A_TIME = 10_000
+LONG_WHOLE_NUMBER = "DECIMAL(38,0)"
 
 
 @contextmanager
@@ -36,6 +38,13 @@ def planned(
         yield Plan(Planner(run, syntax.parse(sql), mode, allowed_joins, (name,) if name else ()), rank)
 
 
+def _invalid_in(row: Row) -> int | None:
+    """Two estimates may or may not leave out the same trials."""
+    counts = [cell.invalid for cell in row if isinstance(cell, Estimate)]
+    some = [count for count in counts if count != 0]
+    return None if not counts or len(some) > 1 else next(iter(some), 0)
+
+
 class Plan:
     """A query that has passed its checks, and whose estimates are computed."""
 
@@ -50,8 +59,15 @@ class Plan:
 
     def relation(self) -> DuckDBPyRelation:
         relation = self.session.call(lambda connection: connection.sql(self.sql))
-        self.session.call(lambda _: relation.columns)  # binds it, so that a mistake is refused now
-        return relation
+        types = self.session.call(lambda _: relation.types)  # binds it, so that a mistake is refused now
+        # On the way to pandas, DuckDB would round long ids to floats, and so make them equal.
+        is_long = [str(each) == LONG_WHOLE_NUMBER for each in types]
+        if not any(is_long):
+            return relation
+        columns = zip(map(identifier, relation.columns), is_long, strict=True)
+        return relation.project(
+            ", ".join(f"{name}::VARCHAR AS {name}" if text else name for name, text in columns)
+        )
 
     def _execute(self) -> tuple[Column, ...]:
         return cells.columns(self.session.call(lambda connection: connection.execute(self.sql).description))
@@ -81,7 +97,7 @@ class Plan:
         raw = raw[:most]
         rows = cells.converter(columns)(raw)
         counts_invalid = is_finding or bool(self.run.estimated)
-        invalid = {
+        totals = {
             name: self.session.invalid_trials(table)
             for name, table in sorted(self.run.tables.items())
             if counts_invalid
@@ -92,9 +108,9 @@ class Plan:
             tables=tuple(sorted(self.run.tables)),
             findings=tuple(sorted(self.run.findings)),
             left_out=self._left_out(raw, rows)
-            if any(invalid.values())
+            if any(totals.values())
             else (0 if counts_invalid else None,) * len(rows),
-            invalid={name: count for name, count in invalid.items() if count},
+            invalid={name: count for name, count in totals.items() if count},
             dropped=self.dropped,
             ranks=self._ranks(columns, raw, rows),
             trace=self._trace() if is_finding else None,
@@ -104,20 +120,24 @@ class Plan:
         return result
 
     def _left_out(self, raw: Sequence[Row], rows: Sequence[Row]) -> tuple[int | None, ...]:
-        summary = self.planner.summary
-        if summary and not summary.grouping.loses_invalid:
-            if summary.counted is not None:
-                return tuple(row[summary.counted].invalid for row in rows)
-            grouping = summary.grouping
-            invalid = grouping.invalid_rows({}, summary.condition)
-            totals = self.session.rows(grouping.totals(invalid, "count(*)")) if invalid else []
-            counts = {repr(row[1:-1]): row[-1] for row in totals}
-            return tuple(counts.get(repr(tuple(row[i] for i in summary.shown)), 0) for row in raw)
-        if any(grouping.loses_invalid for grouping in self.run.estimated):
-            return (None,) * len(rows)
-        return tuple(
-            max((cell.invalid for cell in row if isinstance(cell, Estimate)), default=None) for row in rows
-        )
+        summary, unknown = self.planner.summary, (None,) * len(rows)
+        groupings = [summary.grouping] if summary else self.run.estimated
+        origins = [origin for each in groupings for origin in each.scope.origins]
+        counted = {table.name for origin in origins for table in origin.tables}
+        if any(
+            self.session.invalid_trials(each) for name, each in self.run.tables.items() if name not in counted
+        ):
+            return unknown  # a table that only a subquery reads
+        if summary is None:
+            return tuple(map(_invalid_in, rows))
+        if summary.counted is not None:
+            return tuple(row[summary.counted].invalid for row in rows)
+        found = invalid.left_out(summary.grouping, summary.measured, {}, summary.condition)
+        if not found.is_complete:
+            return unknown
+        totals = self.session.rows(summary.grouping.totals(found.rows, "count(*)")) if found.rows else []
+        counts = {repr(row[1:-1]): row[-1] for row in totals}
+        return tuple(counts.get(repr(tuple(row[i] for i in summary.shown)), 0) for row in raw)
 
     def _ranks(
         self, columns: Sequence[Column], raw: Sequence[Row], rows: Sequence[Row]

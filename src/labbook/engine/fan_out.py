@@ -25,8 +25,9 @@ from labbook.errors import RefusedError
 
 def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[str]) -> Iterator[Check]:
     scope = grouping.scope
-    if not scope.joined or allowed & scope.joined or all(origin.is_summary for origin in scope.origins):
+    if not scope.joined or allowed & scope.joined:
         return
+    is_free = all(origin.is_summary for origin in scope.origins)
     found = {}
     for call in aggregates:
         name = syntax.function_name(call)
@@ -34,6 +35,9 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
             continue
         arguments = syntax.arguments(call)
         values = scope.lineage(arguments[:1] if name in functions.ESTIMATORS else arguments)
+        # Summaries join freely, but an estimator would take each repeat of one value for new evidence.
+        if is_free and not (name in functions.ESTIMATORS and len(values.origins) == 1):
+            continue
         condition = rows_taken(call)
         # An outcome must never repeat. Otherwise one side sets the grain, and the others are looked up.
         choices = [[origin] for origin in scope.origins if origin.id in values.outcomes]

@@ -1,9 +1,8 @@
 """The groups of a SELECT that aggregates, and SQL over the rows of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from labbook.engine import functions, syntax
-from labbook.engine.lineage import Origin
 from labbook.engine.scope import Scope
 from labbook.engine.selection import Selection
 from labbook.engine.session import PREFIX, Session
@@ -38,48 +37,16 @@ class Grouping:
 
     def rows(self, columns: Mapping[str, Node], condition: Node | None = None) -> str:
         """The valid rows, as their keys and these columns."""
-        return self._rows(columns, [*self.keys, *columns.values()], [self.where, condition], False)
-
-    def invalid_rows(self, columns: Mapping[str, Node], condition: Node | None = None) -> str | None:
-        """The same for the invalid trials that would have been among the rows; None if there can be none."""
-        origins = [
-            origin for origin in self.scope.origins if origin.invalid_is_traced and self._has_invalid(origin)
-        ]
-        if not origins:
-            return None
-        valid = syntax.all_of(origin.hidden("valid") for origin in origins)
-        assert valid
-        conditions = [
-            syntax.fill("$1 IS false", valid),
-            *syntax.conjuncts(self.where),
-            *syntax.conjuncts(condition),
-        ]
         values = [*self.keys, *columns.values()]
-        return self._rows(
-            columns, list(map(_tolerant, values)), [conditions[0], *map(_tolerant, conditions[1:])], True
+        return self.named(
+            syntax.select(values, self.scope.traced, syntax.all_of([self.where, condition])), columns
         )
 
-    @property
-    def loses_invalid(self) -> bool:
-        """Whether some invalid trials cannot be followed to their groups."""
-        return any(self._has_invalid(origin) for origin in self.scope.origins if not origin.invalid_is_traced)
-
-    def _has_invalid(self, origin: Origin) -> bool:
-        return any(self.session.invalid_trials(table) for table in origin.tables)
-
-    def _rows(
-        self,
-        columns: Mapping[str, Node],
-        values: list[Node],
-        conditions: list[Node | None],
-        with_invalid: bool,
-    ) -> str:
-        # They are named from outside, so that a misspelt column cannot be taken for one of them.
-        items = [syntax.without(value, "alias") for value in values] or [syntax.NULL]
-        source = _with_lenient_casts(self.scope.traced) if with_invalid else self.scope.traced
-        query = syntax.select(items, source, syntax.all_of(conditions))
-        named = ", ".join([*self.key_names, *columns]) or "nothing"
-        return f"SELECT * FROM ({self.session.sql(query, with_invalid)}) AS traced({named})"
+    def named(self, rows: Node, columns: Iterable[str]) -> str:
+        """Names the keys and columns from outside, so that a misspelt column cannot be taken for one of them."""
+        items = [syntax.without(value, "alias") for value in rows["select_list"]] or [syntax.NULL]
+        names = ", ".join([*self.key_names, *columns]) or "nothing"
+        return f"SELECT * FROM ({self.session.sql(rows | {'select_list': items})}) AS traced({names})"
 
     def totals(self, rows: str, aggregates: str, by: Sequence[str] = ()) -> str:
         """The aggregates for each group, or each value of `by` within it, after `grouping_set` and the keys."""
@@ -93,25 +60,6 @@ class Grouping:
         return " AND ".join(
             f"{a}.{name} IS NOT DISTINCT FROM {b}.{name}" for name in ["grouping_set", *self.key_names]
         )
-
-
-def _tolerant(value: Node) -> Node:
-    """An invalid trial may hold anything, such as an error message where the valid ones have a number."""
-    nodes = list(syntax.parts(value))
-    cannot_try = any(
-        node.get("class") == "SUBQUERY" or syntax.function_name(node) in functions.UNNESTS | {"error"}
-        or syntax.function_name(node).startswith(PREFIX)
-        for node in nodes
-    )  # fmt: skip
-    may_fail = value["class"] not in ("COLUMN_REF", "CONSTANT")
-    return syntax.fill("TRY($1)", value) if may_fail and not cannot_try else value
-
-
-def _with_lenient_casts(source: Node) -> Node:
-    def lenient(node: Node) -> Node:
-        return node | {"try_cast": True} if node.get("class") == "CAST" else node
-
-    return syntax.transformed(source, lenient)
 
 
 def aggregates_in(value: object) -> list[Node]:

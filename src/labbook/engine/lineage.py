@@ -2,7 +2,7 @@
 
 Each part of a query has a plain form, which gives what the user wrote, and a traced form, which adds four hidden
 columns for each origin: the row's id, its unit, and whether it is valid and exhaustive. Estimators and the join
-check read the traced form.
+check read the traced form. A third form has the same columns, and holds the invalid trials too.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,6 +20,9 @@ from labbook.engine.syntax import Node
 
 Hidden = Literal["row", "unit", "valid", "exhaustive"]
 HIDDEN: tuple[Hidden, ...] = ("row", "unit", "valid", "exhaustive")
+
+Invalid = Literal["among", "alone", "lost"]
+"""Where the third form has an origin's invalid trials: among its rows, in place of them, or nowhere."""
 
 Check = Callable[[], Iterable[Dropped]]
 """Looks at the real rows, and refuses a faulty join or says which rows a sound one drops."""
@@ -40,7 +43,13 @@ class Origin(Struct, frozen=True, kw_only=True):
     unit: str | None = None
     """The unit column of the tables behind it."""
     unit_is_traced: bool = False
-    invalid_is_traced: bool = False
+    has_stored_ids: bool = False
+    """Its rows have the ids of a table's rows, and so are the same rows wherever that table is used."""
+    invalid: Invalid = "lost"
+
+    @property
+    def carries_invalid(self) -> bool:
+        return self.invalid != "lost" and any(table.may_have_invalid for table in self.tables)
 
     def hidden_name(self, kind: Hidden) -> str:
         return f"{PREFIX}{kind}{self.id}"
@@ -58,6 +67,8 @@ class Lineage(Struct, frozen=True, kw_only=True):
     only_outcome: bool = False
     is_unit: bool = False
     is_unnested: bool = False
+    is_pooled: bool = False
+    """An aggregate or a window made it of several rows, so an invalid trial has no value for it."""
     numberings: tuple[Callable[[], bool], ...] = ()
     """For each row_number() in it, whether its order is arbitrary."""
 
@@ -75,6 +86,7 @@ def combined(lineages: Sequence[Lineage]) -> Lineage:
         outcomes=frozenset().union(*(each.outcomes for each in lineages)),
         only_outcome=bool(lineages) and all(each.only_outcome for each in lineages),
         is_unnested=any(each.is_unnested for each in lineages),
+        is_pooled=any(each.is_pooled for each in lineages),
         numberings=tuple(dict.fromkeys(numbering for each in lineages for numbering in each.numberings)),
     )
 
@@ -84,6 +96,7 @@ class Relation(Struct, frozen=True, kw_only=True):
 
     query: Node
     traced: Node
+    with_invalid: Node | None = None
     columns: dict[str, Lineage] | None
     """None if they cannot be known without the query around it."""
     origins: tuple[Origin, ...] = ()
@@ -94,6 +107,14 @@ class Relation(Struct, frozen=True, kw_only=True):
 
 def hidden_names(origins: Iterable[Origin]) -> list[str]:
     return [origin.hidden_name(kind) for origin in origins for kind in HIDDEN]
+
+
+def with_invalid_as(invalid: Invalid, origins: Iterable[Origin]) -> tuple[Origin, ...]:
+    return tuple(replace(each, invalid=invalid if each.carries_invalid else "lost") for each in origins)
+
+
+def holds_outcome(columns: Mapping[str, Lineage]) -> bool:
+    return any(each.outcomes and not each.is_pooled for each in columns.values())
 
 
 def _has_subquery(query: Node) -> bool:
@@ -117,6 +138,7 @@ def untraced(
         tables=tuple({table.name: table for each in behind for table in each.tables}.values()),
         is_summary=is_summary,
         is_constant=is_summary and all(each.is_constant for each in behind) and not _has_subquery(query),
+        has_outcome=not is_summary and holds_outcome(columns),
         unit=next((each.unit for each in behind if each.unit), None),
         unit_is_traced=unit is not None,
     )
@@ -133,7 +155,13 @@ def untraced(
             syntax.subquery(query, f"{PREFIX}rows", columns),
         ),
         columns={
-            name: Lineage(origins=frozenset([origin.id]), is_unit=each.is_unit, numberings=each.numberings)
+            name: Lineage(
+                origins=frozenset([origin.id]),
+                outcomes=frozenset([origin.id] if origin.has_outcome and each.outcomes else []),
+                is_unit=each.is_unit,
+                is_pooled=each.is_pooled,
+                numberings=each.numberings,
+            )
             for name, each in columns.items()
         },
         origins=(origin,),

@@ -173,7 +173,7 @@ class Planner:
         return lineage.untraced(planned | {"from_table": source.plain}, None, source.origins, checks)
 
     def _planned(self, select: Select) -> Relation:
-        relation = select.relation(self.run.leaderboard)
+        relation = select.relation(self.run.leaderboard, self._may_hold_estimates)
         if select.has_estimators:
             self.run.checks += relation.checks
             self.run.estimated.append(select.grouping)

@@ -1,7 +1,9 @@
 """Ranks a result's rows by testing each pair of them, unit by unit where they share units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
+
+from msgspec import Struct
 
 from labbook import stats
 from labbook.engine import limits
@@ -10,14 +12,27 @@ from labbook.engine.sums import Cells, Overlap
 from labbook.errors import RefusedError
 from labbook.stats import Estimate, Rank
 
+_MIXED = "rank needs every row to come from the same estimator, with the same unit and weight."
+SUBTOTAL = -1
+"""The tag of a row of a ROLLUP that sums up others, and so is no rival of theirs."""
+
+
+class Bounds(Struct, frozen=True):
+    """For an estimator that has no test of a difference: each group's estimate at any level."""
+
+    at: Callable[[float], Mapping[int, Estimate]]
+
+
+Scores = Cells | Bounds
+
 
 class Leaderboard:
     """Remembers which rows lie behind each estimate, by a tag that the estimate carries through the query."""
 
     def __init__(self) -> None:
-        self._entries: list[tuple[Cells | None, int]] = []
+        self._entries: list[tuple[Scores | None, int]] = []
 
-    def enter(self, scores: Cells | None, group: int) -> int:
+    def enter(self, scores: Scores | None, group: int) -> int:
         self._entries.append((scores, group))
         return len(self._entries) - 1
 
@@ -26,19 +41,32 @@ class Leaderboard:
     ) -> tuple[Rank | None, ...]:
         if len(estimates) > limits.MAX_RANKED_ROWS:
             raise RefusedError(f"rank takes at most {limits.MAX_RANKED_ROWS} rows, not {len(estimates):,}.")
-        scores = [each or Estimate(estimate=None) for each in estimates]
+        scores = [
+            each if each and tag != SUBTOTAL else Estimate(estimate=None)
+            for each, tag in zip(estimates, tags, strict=True)
+        ]
         entries = {
             row: self._entry(tags[row]) for row, each in enumerate(scores) if each.estimate is not None
         }
         level = min((each.level for each in scores if not each.exhaustive), default=0.95)
-        differences = _differences(entries) if len(entries) > 1 else {}
+        tested = {row: (each, group) for row, (each, group) in entries.items() if isinstance(each, Cells)}
+        bounded = {row: (each, group) for row, (each, group) in entries.items() if isinstance(each, Bounds)}
+        if tested and bounded:
+            raise RefusedError(_MIXED)
+        if bounded:
+            each_level = 1 - (1 - level) / len(bounded)
+            wider = {source: source.at(each_level) for source in {source for source, _ in bounded.values()}}
+            for row, (source, group) in bounded.items():
+                scores[row] = wider[source][group]
+            return tuple(stats.ranks_from_bounds(scores, higher_is_better=higher_is_better))
+        differences = _differences(tested) if len(tested) > 1 else {}
         return tuple(stats.rank_ranges(scores, differences, level=level, higher_is_better=higher_is_better))
 
-    def _entry(self, tag: int | None) -> tuple[Cells, int]:
+    def _entry(self, tag: int | None) -> tuple[Scores, int]:
         scores, group = (None, 0) if tag is None else self._entries[tag]
         if scores is None:
             raise RefusedError(
-                "rank needs a column made by rate, average, pass_at or pass_all, with no arithmetic."
+                "rank needs a column made by rate, average, percentile, pass_at or pass_all, with no arithmetic."
             )
         return scores, group
 
@@ -47,18 +75,11 @@ def _differences(entries: dict[int, tuple[Cells, int]]) -> dict[tuple[int, int],
     sources = list({id(cells): cells for cells, _ in entries.values()}.values())
     first = sources[0]
     weight = first.call.settings.get("weight", "units")
-    if (
-        len(
-            {
-                (each.call.name, each.call.unit_name, each.call.settings.get("weight", "units"))
-                for each in sources
-            }
-        )
-        > 1
-    ):
-        raise RefusedError(
-            "rank needs every row to come from the same estimator, with the same unit and weight."
-        )
+    kinds = {
+        (each.call.name, each.call.unit_name, each.call.settings.get("weight", "units")) for each in sources
+    }
+    if len(kinds) > 1:
+        raise RefusedError(_MIXED)
     selects = []
     for source in sources:
         rows = [[row, group] for row, (cells, group) in entries.items() if cells is source]

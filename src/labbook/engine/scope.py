@@ -29,6 +29,7 @@ class Join(Struct, frozen=True):
 class Scope(Struct, frozen=True, kw_only=True):
     plain: Node
     traced: Node
+    with_invalid: Node | None = None
     sources: dict[str, dict[str, Field]] = {}
     """Each alias's fields. All keys are in lower case."""
     fields: tuple[Field, ...] = ()
@@ -68,6 +69,21 @@ class Scope(Struct, frozen=True, kw_only=True):
     def is_used_by(self, qualified: Node) -> bool:
         columns = (node["column_names"] for node in syntax.expressions(qualified, "COLUMN_REF"))
         return any(len(path) > 1 and path[0].lower() in self.sources for path in columns)
+
+    @property
+    def has_invalid_alone(self) -> bool:
+        return any(origin.invalid == "alone" for origin in self.origins)
+
+    def is_pooled(self, expression: object) -> bool:
+        """Whether it reads a column for which an invalid trial has no value. Subqueries are judged by name."""
+        pooled = {
+            name
+            for source in self.sources.values()
+            for name, field in source.items()
+            if field.lineage.is_pooled
+        }
+        paths = (node.get("column_names", ()) for node in syntax.parts(expression))
+        return self.has_invalid_alone and any(name.lower() in pooled for path in paths for name in path[:2])
 
     def measured(self, values: Lineage) -> list[Origin]:
         """The origins that an aggregate reads; for count(*), all of them."""
@@ -113,9 +129,11 @@ def of_relation(relation: Relation, ref: Node, name: str = "") -> Scope:
     )
     columns = renamed(relation.columns, ref.get("column_name_alias", ()))
     plain = ref | {"column_name_alias": list(columns)}
-    traced = syntax.subquery(relation.traced, alias, [*columns, *lineage.hidden_names(origins)])
+    shown = [*columns, *lineage.hidden_names(origins)]
+    traced = syntax.subquery(relation.traced, alias, shown)
     return replace(
         of_columns(alias, {column: each.renumbered(ids) for column, each in columns.items()}, plain, traced),
+        with_invalid=relation.with_invalid and syntax.subquery(relation.with_invalid, alias, shown),
         origins=origins,
         names=known | {table.name.lower() for origin in origins for table in origin.tables},
         joined=relation.joined,
@@ -143,12 +161,21 @@ def of_join(ref: Node, left: Scope, right: Scope) -> Scope:
     )
     conditions = [syntax.fill("$1 = $2", first.value, second.value) for first, second in pairs.values()]
     conditions += map(both.qualified, syntax.conjuncts(ref.get("condition")))
+    left, right = (_with_equal_units(side, both, conditions) for side in (left, right))
+    left, right = _joinable(left, right, ref, conditions), _joinable(right, left, ref, conditions)
+    with_invalid = ref | {
+        "left": left.with_invalid or left.traced,
+        "right": right.with_invalid or right.traced,
+    }
     joins = (*left.joins, *right.joins, Join(left, right, kind, tuple(conditions)))
     plain = ref | {"left": left.plain, "right": right.plain}
     checks = left.checks + right.checks
     if kind in ("SEMI", "ANTI"):
         traced = ref | {"left": left.traced, "right": right.plain}
-        return replace(left, plain=plain, traced=traced, joins=joins, checks=checks)
+        with_invalid |= {"right": right.plain}
+        return replace(
+            left, plain=plain, traced=traced, with_invalid=with_invalid, joins=joins, checks=checks
+        )
     merged = [
         _merged(kind, *pairs[each.name.lower()]) if each.name.lower() in pairs else each
         for each in left.fields
@@ -156,7 +183,8 @@ def of_join(ref: Node, left: Scope, right: Scope) -> Scope:
     return Scope(
         plain=plain,
         traced=ref | {"left": left.traced, "right": right.traced},
-        sources=both.sources,
+        with_invalid=with_invalid,
+        sources=left.sources | right.sources,
         fields=(*merged, *(each for each in right.fields if each.name.lower() not in pairs)),
         is_complete=is_complete,
         origins=left.origins + right.origins,
@@ -164,6 +192,41 @@ def of_join(ref: Node, left: Scope, right: Scope) -> Scope:
         joined=left.joined | right.joined | left.names | right.names,
         joins=joins,
         checks=checks,
+    )
+
+
+def _joinable(side: Scope, other: Scope, ref: Node, conditions: list[Node]) -> Scope:
+    """Invalid trials that stand alone find their partners by their own columns, and among valid rows only."""
+    lateral = None if other.origins else other.plain
+    if side.has_invalid_alone and (
+        any(origin.carries_invalid for origin in other.origins)
+        or ref.get("ref_type") in ("ASOF", "POSITIONAL")
+        or side.is_pooled([conditions, lateral])
+    ):
+        return replace(side, with_invalid=None, origins=lineage.with_invalid_as("lost", side.origins))
+    return side
+
+
+def _with_equal_units(side: Scope, both: Scope, conditions: list[Node]) -> Scope:
+    """After `ON runs.task = tasks.id`, either column holds the unit."""
+    equal = [
+        each[one]
+        for each in conditions
+        for one, other in (("left", "right"), ("right", "left"))
+        if each["type"] == "COMPARE_EQUAL" and both.lineage(each[other]).is_unit
+    ]
+    marked = {
+        id(field): replace(field, lineage=replace(field.lineage, is_unit=True))
+        for field in both.fields
+        if field.value in equal
+    }
+    return replace(
+        side,
+        fields=tuple(marked.get(id(field), field) for field in side.fields),
+        sources={
+            alias: {name: marked.get(id(field), field) for name, field in source.items()}
+            for alias, source in side.sources.items()
+        },
     )
 
 

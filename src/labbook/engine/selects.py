@@ -6,10 +6,10 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from labbook.engine import fan_out, functions, grouping, joins, limits, lineage, syntax
+from labbook.engine import fan_out, functions, grouping, invalid, joins, limits, lineage, ordering, syntax
 from labbook.engine.estimation import Estimation
 from labbook.engine.grouping import Grouping
-from labbook.engine.lineage import Lineage, Relation
+from labbook.engine.lineage import Check, Lineage, Relation
 from labbook.engine.ranking import Leaderboard
 from labbook.engine.request import Mode
 from labbook.engine.selection import Selection, has_star
@@ -25,6 +25,7 @@ class Summary(Struct, frozen=True):
     """The result column that shows each key."""
     condition: Node | None
     """The rows that reach any of its aggregates."""
+    measured: Lineage
     counted: int | None
     """A column of estimates that takes just those rows, and so has counted the invalid ones already."""
 
@@ -49,7 +50,7 @@ class Select:
             self.aggregates or self.grouping.keys or "having" in node or node.get("group_sets")
         )
 
-    def relation(self, leaderboard: Leaderboard | None) -> Relation:
+    def relation(self, leaderboard: Leaderboard | None, may_hold_estimates: bool) -> Relation:
         checks = (
             *self.scope.checks,
             *joins.checks(self.session, self.scope, self.grouping.where, self.allowed),
@@ -73,8 +74,12 @@ class Select:
             query = syntax.map_children(clauses, self.selection.with_alias_fields) | {
                 "from_table": self.scope.plain
             }
+        if may_hold_estimates and not self.selection.is_dynamic:
+            query = ordering.of_select(query, self.selection.names)
         query = self._in_fixed_order(query | {"cte_map": self.node["cte_map"]})
+        return self._traced(query, checks, bool(windows))
 
+    def _traced(self, query: Node, checks: tuple[Check, ...], has_windows: bool) -> Relation:
         lineages = [self._lineage(item.value) for item in self.selection.items for _ in item.names]
         columns = dict(zip(self.selection.names, lineages, strict=True))
         distinct = syntax.modifier(query, "DISTINCT")
@@ -83,7 +88,10 @@ class Select:
             or (distinct and not distinct.get("distinct_on_targets"))
             or not self.scope.origins
         ):
-            return lineage.untraced(query, columns, self.scope.origins, checks)
+            is_summary = self.is_grouped or not lineage.holds_outcome(columns)
+            return self._passing_invalid(
+                lineage.untraced(query, columns, self.scope.origins, checks, is_summary)
+            )
         if (
             (self.selection.is_dynamic and has_star(syntax.select(self.values)))
             or has_star(self.node.get("where_clause", syntax.NULL))
@@ -98,14 +106,31 @@ class Select:
         origins = self.scope.origins
         hidden = [syntax.column(name) for name in lineage.hidden_names(origins)]
         traced = query | {"select_list": query["select_list"] + hidden, "from_table": self.scope.traced}
-        if windows or distinct or syntax.modifier(query, "LIMIT"):
-            # Invalid trials would change which valid rows are kept.
-            traced = self.session.valid_only(traced)
-            origins = tuple(replace(origin, invalid_is_traced=False) for origin in origins)
         joined = self.scope.joined | ({"unnest"} if any(each.is_unnested for each in lineages) else set())
-        return Relation(
+        relation = Relation(
             query=query, traced=traced, columns=columns, origins=origins, joined=joined, checks=checks
         )
+        if has_windows or self._is_cut or self.scope.has_invalid_alone:
+            return self._passing_invalid(replace(relation, origins=lineage.with_invalid_as("lost", origins)))
+        source = self.scope.with_invalid
+        return replace(relation, with_invalid=source and traced | {"from_table": source})
+
+    @property
+    def _is_cut(self) -> bool:
+        """Whether a row's place among the others decides if it is kept."""
+        distinct = syntax.modifier(self.node, "DISTINCT") or {}
+        return bool(syntax.modifier(self.node, "LIMIT") or distinct.get("distinct_on_targets"))
+
+    @property
+    def _rows_taken(self) -> Node | None:
+        return syntax.any_of([fan_out.rows_taken(call) for call in self.aggregates])
+
+    def _passing_invalid(self, relation: Relation) -> Relation:
+        drops_rows = self._is_cut or self.node.keys() & {"having", "qualify", "sample"}
+        if drops_rows or self.selection.is_dynamic or len(self.grouping.sets) > 1:
+            return relation
+        values = list(map(self.selection.expanded, self.values))
+        return invalid.passed_alone(relation, self.grouping, values, self._rows_taken, self.node["cte_map"])
 
     def summary(self) -> Summary | None:
         if not self.is_grouped or self.selection.is_dynamic or len(self.grouping.sets) > 1:
@@ -113,14 +138,15 @@ class Select:
         values = [syntax.identity(self.selection.expanded(value)) for value in self.values]
         if not self.grouping.positions.keys() <= set(values):
             return None
-        condition = syntax.any_of([fan_out.rows_taken(call) for call in self.aggregates])
+        condition = self._rows_taken
         whole = (
             position
             for position, value in enumerate(map(self.selection.expanded, self.values))
             if functions.is_estimator(value) and fan_out.rows_taken(value) == condition
         )
+        shown = tuple(map(values.index, self.grouping.positions))
         return Summary(
-            self.grouping, tuple(map(values.index, self.grouping.positions)), condition, next(whole, None)
+            self.grouping, shown, condition, self.scope.lineage(self.aggregates), next(whole, None)
         )
 
     def _grouped_by(self, keys: list[Node]) -> Grouping:
@@ -134,9 +160,17 @@ class Select:
             return found
         calls = list(syntax.expressions(value, "FUNCTION", "WINDOW"))
         numberings = [self._numbering(call) for call in calls if call["type"] == "WINDOW_ROW_NUMBER"]
+        is_pooled = self.scope.is_pooled(value) or any(
+            call["class"] == "WINDOW" or functions.is_aggregate(call) for call in calls
+        )
         if any(syntax.function_name(call) in functions.UNNESTS for call in calls):
-            return Lineage(is_unnested=True)
-        return replace(found, numberings=(*found.numberings, *numberings))
+            return Lineage(is_unnested=True, is_pooled=is_pooled)
+        return replace(
+            found,
+            only_outcome=found.only_outcome and not is_pooled,
+            is_pooled=is_pooled,
+            numberings=(*found.numberings, *numberings),
+        )
 
     def _numbering(self, window: Node) -> Callable[[], bool]:
         orders = [order["expression"] for order in window.get("orders", ())]
@@ -150,7 +184,7 @@ class Select:
         """Breaks ties by every column, wherever DuckDB's order is arbitrary and could show."""
         order, distinct = syntax.modifier(query, "ORDER"), syntax.modifier(query, "DISTINCT")
         is_finding = self.session.mode is Mode.FINDING
-        is_cut = bool(syntax.modifier(query, "LIMIT") or (distinct and distinct.get("distinct_on_targets")))
+        is_cut = self._is_cut
         is_shuffled = bool(
             self.is_grouped or distinct or (self.scope.joins and (is_finding or not self.is_outermost))
         )

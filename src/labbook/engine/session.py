@@ -12,9 +12,10 @@ import duckdb
 
 from labbook.engine import estimate_type, sandbox, syntax
 from labbook.engine.catalog import TableSource
-from labbook.engine.connection import Connection, T, cause_of, interruptibly, quiet
+from labbook.engine.connection import Connection, cause_of, quiet
 from labbook.engine.request import Mode
 from labbook.engine.syntax import Node
+from labbook.engine.threads import T, interruptibly
 from labbook.errors import RefusedError
 
 # Random, so that no text from a user or a table can be taken for one of these names.
@@ -38,7 +39,7 @@ class Session:
         self.connection = quiet(self.database.cursor())
         self.mode = mode
         self._numbers = count()
-        self._sources: dict[str, tuple[str, str]] = {}
+        self._sources: dict[str, str] = {}
         self._ctes: dict[str, Node] = {}
         self._invalid: dict[str, int] = {}
         self._overdue: float | None = None
@@ -46,29 +47,19 @@ class Session:
     def new_name(self, kind: str) -> str:
         return f"{PREFIX}{kind}{next(self._numbers)}"
 
-    def placeholder(self, sql: str, with_invalid: str | None = None) -> str:
+    def placeholder(self, sql: str) -> str:
         """A table name that stands for this SELECT, which is spliced in as text and so parsed only by DuckDB."""
         name = self.new_name("source")
-        self._sources[name] = (sql, with_invalid or sql)
+        self._sources[name] = sql
         return name
-
-    def valid_only(self, query: Node) -> Node:
-        """The query, with tables that stay as they are when the invalid trials are asked for."""
-
-        def fixed(node: Node) -> Node:
-            if node.get("type") != "BASE_TABLE" or node["table_name"] not in self._sources:
-                return node
-            return node | syntax.table(self.placeholder(self._sources[node["table_name"]][0]), node["alias"])
-
-        return syntax.transformed(query, fixed)
 
     def define(self, name: str, definition: Node) -> None:
         """A CTE, to be put before each statement that uses it."""
         self._ctes[name] = definition
 
-    def sql(self, query: Node, with_invalid: bool = False) -> str:
+    def sql(self, query: Node) -> str:
         text = syntax.render(self._with_ctes(query))
-        return _PLACEHOLDER.sub(lambda match: f"({self._sources[match[0]][with_invalid]}\n)", text)
+        return _PLACEHOLDER.sub(lambda match: f"({self._sources[match[0]]}\n)", text)
 
     def _with_ctes(self, query: Node) -> Node:
         needed: set[str] = set()

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from labbook.engine import syntax
+from labbook.engine import invalid, syntax
 from labbook.engine.calls import Call
 from labbook.engine.grouping import Grouping
 from labbook.engine.quoting import literal, packaged_sql
@@ -18,7 +18,7 @@ NO_ROWS = Sample(n=0, binary=True)
 MANY_VALUES = 200_000
 # It rises with x, by one for about each 0.2%.
 _BAND = "sign(x) * floor(512 * (750 + ln(least(greatest(abs(x), 1e-320), 1e308))))::INTEGER"
-_SAMPLE_COLUMNS = "size, total, squares, cubes, is_binary, missing, invalid, is_exhaustive"
+_SAMPLE_COLUMNS = "size, total, squares, cubes, is_binary, has_negative, missing, invalid, is_exhaustive"
 
 
 def _sql(name: str, **parts: object) -> str:
@@ -62,7 +62,7 @@ class Cells(Struct, frozen=True):
                     "Fill it in, leave those rows out, or name another unit with cluster := COLUMN."
                 )
             count, unit_total, unit_squares, inverse, passing, failing, unit_cubes, by_row, powers, ends = (
-                sums[8:]
+                sums[9:]
             )
             units = Units(
                 count=count,
@@ -76,19 +76,20 @@ class Cells(Struct, frozen=True):
                 size_powers=tuple(powers),
                 extremes=None if None in ends else tuple(ends),
             )
-            samples[group, arm] = self._sample(sums[:8], units)
+            samples[group, arm] = self._sample(sums[:9], units)
         return samples
 
     def _sample(self, sums: Sequence[Any], units: Units | None) -> Sample:
-        n, total, squares, cubes, binary, missing, invalid, exhaustive = sums
+        n, total, squares, cubes, binary, has_negative, missing, left_out, exhaustive = sums
         return Sample(
             n=n,
             total=total,
             squares=squares,
             cubes=cubes,
             binary=binary,
+            nonnegative=not has_negative,
             missing=missing,
-            invalid=invalid,
+            invalid=left_out,
             outcome=self.call.lineage.only_outcome,
             exhaustive=exhaustive,
             units=units,
@@ -143,12 +144,22 @@ class Measure:
         self._valid = grouping.rows(
             {"x": call.x, "is_exhaustive": self._is_exhaustive(), **self._labels}, call.condition
         )
+        self.left_out = invalid.left_out(grouping, call.lineage, self._labels, call.condition)
+
+    def settings(self, groups: Sequence[int]) -> dict[int, dict[str, Any]]:
+        """The call's settings in each group."""
+        call = self.call
+        if not call.keyed_settings:
+            return dict.fromkeys(groups, call.settings)
+        keys = ", ".join(f"try_cast({key} AS DOUBLE)" for key in call.keyed_settings.values())
+        rows = self.session.rows(f"SELECT id, {keys} FROM {self.groups} ORDER BY id")
+        return {group: call.settings_with(values) for group, *values in rows}
 
     def cells(self) -> Cells:
-        rows, invalid = self._valid, "0"
-        if invalid_rows := self.grouping.invalid_rows(self._labels, self.call.condition):
-            rows = f"({rows}) UNION ALL BY NAME (SELECT *, true AS is_invalid FROM ({invalid_rows}))"
-            invalid = "count(is_invalid)"
+        rows, counted = self._valid, "0"
+        if self.left_out.rows:
+            rows = f"({rows}) UNION ALL BY NAME (SELECT *, true AS is_invalid FROM ({self.left_out.rows}))"
+            counted = "count(is_invalid)"
         if self.call.name in ("average", "difference"):
             # Equal values must have exactly their own mean, or rounding would pass for a spread.
             mean = "if(min(x) = max(x), min(x), favg(x))"
@@ -156,7 +167,7 @@ class Measure:
         else:
             moments = {"total": "sum", "mean": "sum(x) / count(x)", "variance": "0", "cubes": "0"}
         constants = "".join(f", 0 AS {name}" for name in ("arm", "unit") if name not in self._labels)
-        sums = self.by_group(rows, _sql("cell", invalid=invalid, **moments) + constants, list(self._labels))
+        sums = self.by_group(rows, _sql("cell", invalid=counted, **moments) + constants, list(self._labels))
         return Cells(self.session, sums, self.call)
 
     def by_group(self, rows: str, aggregates: str, by: Sequence[str]) -> str:
@@ -211,7 +222,7 @@ class Measure:
             origin.tables
             and (
                 any(table.may_be_exhaustive for table in origin.tables)
-                if origin.invalid_is_traced
+                if origin.invalid == "among"
                 else all(map(self.session.is_population, origin.tables))
             )
             for origin in origins

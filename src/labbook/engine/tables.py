@@ -26,7 +26,8 @@ def source(session: Session, table: TableSource, schema: str, ref: Node, mention
         has_outcome=table.outcome is not None,
         unit=table.unit,
         unit_is_traced=table.unit is not None,
-        invalid_is_traced=not schema,
+        has_stored_ids=True,
+        invalid="lost" if schema else "among",
     )
     mine = frozenset([origin.id])
     other = Lineage(origins=mine)
@@ -57,9 +58,10 @@ def source(session: Session, table: TableSource, schema: str, ref: Node, mention
     alias = ref["alias"]
     sample = {"sample": ref["sample"]} if "sample" in ref else {}
     plain = syntax.table(session.placeholder(f"SELECT {visible} {rows}{condition}"), alias) | sample
-    with_hidden = syntax.table(session.placeholder(traced + condition, None if schema else traced), alias)
+    with_hidden = syntax.table(session.placeholder(traced + condition), alias)
     return replace(
         scope.of_columns(alias, named, plain, with_hidden, extra),
+        with_invalid=None if schema else syntax.table(session.placeholder(traced), alias),
         origins=(origin,),
         names=frozenset({alias.lower(), table.name.lower()}),
     )

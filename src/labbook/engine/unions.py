@@ -23,7 +23,7 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
     columns = _columns([branch.columns or {} for branch in branches], node["setop_type"] == "UNION_BY_NAME")
     behind = [origin for branch in branches for origin in branch.origins]
     if not keeps_rows(node) or all(origin.is_summary for origin in behind):
-        return lineage.untraced(query, columns, behind, checks)
+        return lineage.untraced(query, columns, behind, checks, not lineage.holds_outcome(columns))
 
     # Each branch is known by the origin that matters most in it.
     leads = [
@@ -42,18 +42,25 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
         has_outcome=any(lead.has_outcome for lead in known),
         unit=next((each.unit for each in behind if each.unit), None),
         unit_is_traced=all(lead and lead.unit_is_traced and lead.unit == known[0].unit for lead in leads),
-        invalid_is_traced=all(lead and lead.invalid_is_traced for lead in leads),
+        has_stored_ids=all(lead.has_stored_ids for lead in known),
+        invalid=_invalid(branches, known),
     )
-    traced = [
-        _traced(branch, lead, origin, number)
-        for number, (branch, lead) in enumerate(zip(branches, leads, strict=True))
-    ]
-    shown = [*columns, *lineage.hidden_names([origin])]
-    union = syntax.subquery(node | {"children": traced}, f"{PREFIX}rows")
+    shown = [syntax.column(name) for name in [*columns, *lineage.hidden_names([origin])]]
+
+    def united(forms: Sequence[Node]) -> Node:
+        children = [
+            _traced(form, branches[number], leads[number], origin, number)
+            for number, form in enumerate(forms)
+        ]
+        return syntax.select(shown, syntax.subquery(node | {"children": children}, f"{PREFIX}rows"))
+
     tables = [table.name.lower() for lead in known for table in lead.tables]
     return Relation(
         query=query,
-        traced=syntax.select([syntax.column(name) for name in shown], union),
+        traced=united([branch.traced for branch in branches]),
+        with_invalid=None
+        if origin.invalid == "lost"
+        else united([branch.with_invalid or branch.traced for branch in branches]),
         columns={
             name: each.renumbered({old.id: origin.id for old in behind}) for name, each in columns.items()
         },
@@ -63,6 +70,13 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
         ),
         checks=checks,
     )
+
+
+def _invalid(branches: Sequence[Relation], leads: Sequence[Origin]) -> lineage.Invalid:
+    """A branch that holds its invalid trials alone may lack its valid rows, and its pooled columns."""
+    origins = [origin for branch in branches for origin in branch.origins]
+    is_whole = all(lead.invalid == "among" for lead in leads)
+    return "among" if is_whole and all(origin.invalid != "alone" for origin in origins) else "lost"
 
 
 def _columns(branches: Sequence[dict[str, Lineage]], by_name: bool) -> dict[str, Lineage]:
@@ -78,10 +92,10 @@ def _columns(branches: Sequence[dict[str, Lineage]], by_name: bool) -> dict[str,
     }
 
 
-def _traced(branch: Relation, lead: Origin | None, origin: Origin, number: int) -> Node:
+def _traced(form: Node, branch: Relation, lead: Origin | None, origin: Origin, number: int) -> Node:
     hidden = [syntax.NULL, syntax.NULL, syntax.constant(True), syntax.constant(False)]
     if lead:
-        source = syntax.constant(lead.name if lead.tables and not lead.is_summary else str(number))
+        source = syntax.constant(lead.name if lead.has_stored_ids else str(number))
         hidden = [
             syntax.fill("$1 || ':' || $2::VARCHAR", source, lead.hidden("row")),
             syntax.fill("$1::VARCHAR", lead.hidden("unit")),
@@ -91,5 +105,5 @@ def _traced(branch: Relation, lead: Origin | None, origin: Origin, number: int) 
     visible = [syntax.column(name) for name in branch.columns or ()]
     return syntax.select(
         [*visible, *map(syntax.aliased, hidden, lineage.hidden_names([origin]))],
-        syntax.subquery(branch.traced, f"{PREFIX}rows", branch.columns or ()),
+        syntax.subquery(form, f"{PREFIX}rows", branch.columns or ()),
     )

@@ -7,4 +7,5 @@ coalesce({cubes}, 0) AS cubes,
 count(*) - count(x) - {invalid} AS missing,
 {invalid} AS invalid,
 coalesce(bool_and(x = 0 OR x = 1), true) AS is_binary,
+coalesce(min(x) < 0, false) AS has_negative,
 coalesce(bool_and(is_exhaustive), true) AS is_exhaustive

@@ -22,6 +22,7 @@ SELECT
     sum(squares) + coalesce(sum(size * deviation * deviation), 0),
     sum(cubes),
     bool_and(is_binary),
+    bool_or(has_negative),
     sum(missing),
     sum(invalid),
     bool_and(is_exhaustive),
