@@ -81,10 +81,10 @@ class Edition:
     @cached_property
     def all_findings(self) -> dict[str, Finding]:
         """Those that the settings put first, then the rest as they were first recorded."""
-        names = self.findings.names()
+        found = {finding.name: finding for finding in self.findings.all()}
         recorded = (version.finding for _, version in self.state.effects(Version))
-        ordered = dict.fromkeys([*self.settings.first, *recorded, *names])
-        return {name: self.findings.get(name) for name in ordered if name in names}
+        ordered = dict.fromkeys([*self.settings.first, *recorded, *found])
+        return {name: found[name] for name in ordered if name in found}
 
     def publishes_rows_of(self, tables: Collection[str]) -> bool:
         return bool(tables) and set(tables) <= set(self.settings.tables)

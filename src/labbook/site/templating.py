@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from html import escape
 from pathlib import Path
 from typing import TypeVar
@@ -77,7 +77,9 @@ class Templates:
             auto_reload=False,
             bytecode_cache=compiled_templates(self._cache),
         )
-        environment.filters |= {each.__name__: each for each in (day, month, instant, count, size, sql, tone)}
+        environment.filters |= {
+            each.__name__: each for each in (day, month, instant, count, size, phrases, sql, tone)
+        }
         return environment
 
 
@@ -112,12 +114,26 @@ def size(length: int) -> str:
     return f"{length / 1e6:.1f} MB" if length >= 10**6 else f"{max(1, round(length / 1e3))} kB"
 
 
+def phrases(text: str) -> str:
+    """A list that a line may break only at its commas."""
+    if ", " not in text:
+        return text
+    whole = '<span class="lb-whole">'
+    return Markup(f"{whole}{escape(text).replace(', ', f',</span> {whole}')}</span>")
+
+
 def sql(text: str) -> Markup:
+    return Markup(_highlighter()(text).rstrip())
+
+
+@cache
+def _highlighter() -> Callable[[str], str]:
     from pygments import highlight
     from pygments.formatters.html import HtmlFormatter
     from pygments.lexers.sql import SqlLexer
 
-    return Markup(highlight(text, SqlLexer(), HtmlFormatter(nowrap=True)).rstrip())
+    lexer, formatter = SqlLexer(), HtmlFormatter(nowrap=True)
+    return lambda text: highlight(text, lexer, formatter)
 
 
 def tone(label: str) -> str:
