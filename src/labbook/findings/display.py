@@ -181,7 +181,7 @@ def _without_maths(markup: str) -> str:
 
 
 def _has_worst_case(cell: object) -> bool:
-    return isinstance(cell, Estimate) and cell.invalid > 0
+    return isinstance(cell, Estimate) and bool(cell.invalid)
 
 
 def _width(text: str) -> int:
