@@ -117,3 +117,23 @@ def test_constants_in_the_query_leave_a_population_exact_and_a_sample_does_not(b
     assert value("SELECT rate(i < budget) FROM t, range(2, 3) r(budget)", book).exhaustive
     assert not value("SELECT rate(i < j) FROM t JOIN sampled USING (i)", book).exhaustive
     assert not value("SELECT rate(i < j) FROM t, (SELECT (SELECT j FROM sampled) AS j)", book).exhaustive
+
+
+def test_values_from_a_sample_are_never_exact_however_they_are_fetched(book, value):
+    book.record([{"i": i, "passed": True} for i in range(4)], "t", exhaustive=True, outcome="passed")
+    book.record([{"i": i, "j": i % 2} for i in range(4)], "sampled")
+    assert value("SELECT rate(i < (SELECT avg(i) FROM t)) FROM t", book).exhaustive
+    for rows in (
+        "SELECT (SELECT j FROM sampled WHERE sampled.i = t.i) AS j FROM t",
+        "SELECT i % 2 AS j FROM t WHERE i = 0 UNION ALL SELECT j FROM t JOIN sampled USING (i) WHERE i > 0",
+    ):
+        assert not value(f"SELECT rate(j) FROM ({rows})", book).exhaustive
+
+
+def test_units_match_between_a_table_of_integers_and_one_of_floats(book, value):
+    for name, kind in (("a", int), ("b", float)):
+        rows = [{"task": kind(i), "model": name, "passed": i % 3 == 0} for i in range(9)]
+        book.record(rows, name, outcome="passed", unit="task")
+    gap = value("SELECT difference(passed, model, 'a', 'b') FROM (FROM a UNION ALL FROM b)", book)
+    assert (gap.units, gap.unpaired) == (9, 0)
+    assert value("SELECT rate(a.passed = b.passed) FROM a JOIN b USING (task)", book).units == 9

@@ -72,6 +72,10 @@ def test_sound_joins_of_the_honesty_runs_pass(honesty, find):
         "SELECT avg(passed::INT) FROM (FROM flat UNION FROM flat), range(5)",
         "SELECT rate(p) FROM (SELECT model, i, bool_or(passed) AS p FROM flat GROUP BY ALL) "
         "JOIN (SELECT model, task FROM runs GROUP BY ALL) USING (model)",
+        "SELECT rate(passed) FROM (SELECT DISTINCT i, price, passed FROM flat, models)",
+        "SELECT avg(passed::INT) FROM (SELECT i, price, passed FROM flat, models GROUP BY ALL)",
+        "SELECT rate(p) FROM models, flat f, LATERAL (SELECT bool_or(passed) AS p FROM flat WHERE i = f.i) "
+        "JOIN range(2) ON true",
         "PIVOT (SELECT model, score FROM runs JOIN flat USING (model)) ON model USING sum(score)",
     ],
 )
@@ -94,6 +98,9 @@ def test_a_row_that_reaches_an_aggregate_twice_is_refused(find, query):
         "SELECT rate(passed) FROM models m, LATERAL (FROM runs r WHERE r.model = m.model)",
         "SELECT rate(passed) FROM (SELECT DISTINCT * FROM flat WHERE i < 9 "
         "UNION ALL SELECT DISTINCT * FROM flat WHERE i >= 9)",
+        "SELECT rate(passed) FROM (SELECT DISTINCT i, passed FROM flat, models)",
+        "SELECT rate(passed) FROM (SELECT task, epoch, runs.model, passed FROM runs, models GROUP BY ALL)",
+        "SELECT rate(p) FROM models m, LATERAL (SELECT bool_or(passed) AS p FROM flat WHERE model = m.model)",
         "SELECT sum(a.r.estimate) FROM findings.board a, findings.board b",
         "SELECT average(score - m) FROM runs JOIN (SELECT model, avg(score) AS m FROM runs GROUP BY ALL) USING (model)",
         f"SELECT count(*) FROM {NUMBERED.format('ORDER BY i', 'flat')} "

@@ -116,7 +116,7 @@ def test_invalid_trials_that_cannot_be_followed_are_unknown_and_never_zero(find,
 
 def test_a_table_that_only_a_subquery_reads_has_its_total_shown(find, messy):
     result = find("SELECT rate(EXISTS (FROM runs WHERE task = id AND passed)) FROM tasks", messy)
-    assert result.left_out == (None,)
+    assert (result.rows[0][0].invalid, result.left_out) == (None, (None,))
 
 
 def test_a_summary_that_is_looked_up_adds_no_invalid_trials(value, messy, frame):

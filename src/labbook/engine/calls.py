@@ -24,6 +24,8 @@ _SIGNATURES = {
     "pass_all": (("x", "k", "task"), (), "pass_all(passed, 3, task_id)"),
 }
 _SETTINGS = {"level": float, "q": float, "k": float, "method": str, "weight": str}
+# Of two units as text. One table may hold 7 where another holds 7.0.
+_DIFFER = "$1 <> $2 AND $1 <> $2 || '.0' AND $2 <> $1 || '.0'"
 _NUMBERS = (
     r'(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(\d+,\d+\)|BIGNUM|JSON|VARIANT|"NULL")'
 )
@@ -185,5 +187,5 @@ def _traced_unit(name: str, scope: Scope, lineage: Lineage, may_be_lost: bool) -
     conflict = literal(refusal(f"{name}() is given rows that belong to two different units. {advice}"))
     for other in traced[1:]:
         texts = (syntax.fill("$1::VARCHAR", each) for each in (unit, other.hidden("unit")))
-        unit = syntax.fill(f"CASE WHEN $1 <> $2 THEN error({conflict}) ELSE coalesce($1, $2) END", *texts)
+        unit = syntax.fill(f"CASE WHEN {_DIFFER} THEN error({conflict}) ELSE coalesce($1, $2) END", *texts)
     return unit, traced[0].unit or "unit"

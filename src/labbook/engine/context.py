@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from labbook.engine.catalog import Catalog, TableSource
+from labbook.engine.catalog import Catalog
 from labbook.engine.grouping import Grouping
 from labbook.engine.lineage import Check, Relation
 from labbook.engine.ranking import Leaderboard
@@ -33,7 +33,7 @@ class Run:
         self, session: Session, catalog: Catalog | None, leaderboard: Leaderboard | None = None
     ) -> None:
         self.session, self._catalog, self.leaderboard = session, catalog, leaderboard
-        self.tables: dict[str, TableSource] = {}
+        self.tables = session.tables
         self.findings: dict[str, Named] = {}
         self.checks: list[Check] = []
         self.estimated: list[Grouping] = []

@@ -80,6 +80,8 @@ def _refuse_repeats(
                 f"{_repeats(grouping, origin, condition)} LIMIT 1"
             ):
                 return []
+        if before := _computed_from(grouping, first):
+            return _refuse_repeats(grouping, before, condition, name)
     except UnboundError:
         raise RefusedError(
             f"The join under {name}() refers to the query around it, so it cannot be checked for repeated rows. "
@@ -90,6 +92,17 @@ def _refuse_repeats(
         f"{name}() would count them more than once in one group. For example:{_examples(grouping, first, condition)}\n"
         f"Join on columns that identify a row, or aggregate the other side first. {allowing}"
     )
+
+
+def _computed_from(grouping: Grouping, origin: Origin) -> list[Origin]:
+    """A lateral summary is made anew for each row to its left, so those rows stand for its own."""
+    for join in grouping.scope.joins:
+        if origin.is_summary and join.right.origins == (origin,):
+            try:
+                grouping.session.columns(syntax.select([syntax.STAR], join.right.plain))
+            except UnboundError:
+                return list(join.left.origins)
+    return []
 
 
 def _only_looks_up(grouping: Grouping, origin: Origin) -> bool:

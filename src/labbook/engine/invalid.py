@@ -39,8 +39,11 @@ def left_out(
 
     origins = list(filter(matters, scope.origins))
     followed = [origin for origin in origins if origin.invalid != "lost"]
+    joined = {table.name for origin in scope.origins for table in origin.tables}
+    unseen = [table for name, table in session.tables.items() if measured.has_subquery and name not in joined]
+    is_complete = len(followed) == len(origins) and not any(map(session.invalid_trials, unseen))
     if not followed:
-        return LeftOut(is_complete=not origins)
+        return LeftOut(is_complete=is_complete)
 
     def rows(wanted: Mapping[str, Node]) -> str:
         query = _trials(grouping, followed, [*grouping.keys, *wanted.values()], condition)
@@ -56,7 +59,7 @@ def left_out(
                 return LeftOut(is_complete=False)
         except UnboundError:
             return LeftOut(is_complete=False)
-    return LeftOut(rows(columns), len(followed) == len(origins))
+    return LeftOut(rows(columns), is_complete)
 
 
 def passed_alone(

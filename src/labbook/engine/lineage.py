@@ -67,6 +67,8 @@ class Lineage(Struct, frozen=True, kw_only=True):
     only_outcome: bool = False
     is_unit: bool = False
     is_unnested: bool = False
+    has_subquery: bool = False
+    """It may also be computed from any table that the query reads."""
     is_pooled: bool = False
     """An aggregate or a window made it of several rows, so an invalid trial has no value for it."""
     numberings: tuple[Callable[[], bool], ...] = ()
@@ -86,6 +88,7 @@ def combined(lineages: Sequence[Lineage]) -> Lineage:
         outcomes=frozenset().union(*(each.outcomes for each in lineages)),
         only_outcome=bool(lineages) and all(each.only_outcome for each in lineages),
         is_unnested=any(each.is_unnested for each in lineages),
+        has_subquery=any(each.has_subquery for each in lineages),
         is_pooled=any(each.is_pooled for each in lineages),
         numberings=tuple(dict.fromkeys(numbering for each in lineages for numbering in each.numberings)),
     )
@@ -160,6 +163,7 @@ def untraced(
                 outcomes=frozenset([origin.id] if origin.has_outcome and each.outcomes else []),
                 is_unit=each.is_unit,
                 is_pooled=each.is_pooled,
+                has_subquery=each.has_subquery,
                 numberings=each.numberings,
             )
             for name, each in columns.items()

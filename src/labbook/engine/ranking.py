@@ -84,7 +84,7 @@ def _differences(entries: dict[int, tuple[Cells, int]]) -> dict[tuple[int, int],
     for source in sources:
         rows = [[row, group] for row, (cells, group) in entries.items() if cells is source]
         selects.append(
-            f"SELECT scores.* REPLACE (entry[1] AS id, unit::VARCHAR AS unit) FROM ({source.sql}) AS scores "
+            f"SELECT scores.* REPLACE (entry[1] AS id) FROM ({source.sql}) AS scores "
             f"JOIN (SELECT unnest({literal(rows)}) AS entry) ON scores.id = entry[2]"
         )
     pairs = list(combinations(entries, 2))

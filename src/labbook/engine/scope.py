@@ -58,7 +58,12 @@ class Scope(Struct, frozen=True, kw_only=True):
         used = [each for each in found if each]
         if isinstance(expression, dict) and expression["class"] == "COLUMN_REF" and used and not used[0][1]:
             return used[0][0].lineage
-        return lineage.combined([field.lineage for field, _ in used])
+        found_in = lineage.combined([field.lineage for field, _ in used])
+        return (
+            replace(found_in, has_subquery=True)
+            if any(syntax.expressions(expression, "SUBQUERY"))
+            else found_in
+        )
 
     def qualified(self, expression: Node) -> Node:
         if expression["class"] == "COLUMN_REF" and (found := self.resolve(expression["column_names"])):

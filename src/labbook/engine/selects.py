@@ -88,9 +88,10 @@ class Select:
             or (distinct and not distinct.get("distinct_on_targets"))
             or not self.scope.origins
         ):
-            is_summary = self.is_grouped or not lineage.holds_outcome(columns)
+            is_summary = bool(self.aggregates) or not lineage.holds_outcome(columns)
+            relation = lineage.untraced(query, columns, self.scope.origins, checks, is_summary)
             return self._passing_invalid(
-                lineage.untraced(query, columns, self.scope.origins, checks, is_summary)
+                relation if is_summary or has_windows else self._with_repeats(relation)
             )
         if (
             (self.selection.is_dynamic and has_star(syntax.select(self.values)))
@@ -114,6 +115,37 @@ class Select:
             return self._passing_invalid(replace(relation, origins=lineage.with_invalid_as("lost", origins)))
         source = self.scope.with_invalid
         return replace(relation, with_invalid=source and traced | {"from_table": source})
+
+    def _with_repeats(self, relation: Relation) -> Relation:
+        """DISTINCT undoes a join's repeats only if they agree in every column. The others keep one id."""
+        columns = list((relation.columns or {}).values())
+        outcomes = lineage.combined([self._lineage(value) for value in self.values]).outcomes
+        source = next((origin for origin in self.scope.origins if origin.id in outcomes), None)
+        is_plain = not (
+            self._is_cut or self.selection.is_dynamic or any(each.is_unnested for each in columns)
+        )
+        if (
+            not (source and self.scope.joined and is_plain)
+            or "having" in self.node
+            or len(self.grouping.sets) > 1
+        ):
+            return relation
+        values = [syntax.without(self.selection.expanded(value), "alias") for value in self.values]
+        unit = next((value for value, each in zip(values, columns, strict=True) if each.is_unit), syntax.NULL)
+        hidden = [
+            syntax.fill("min($1)", source.hidden("row")),
+            unit,
+            syntax.constant(True),
+            syntax.constant(True),
+        ]
+        items = [*values, *map(syntax.aliased, hidden, lineage.hidden_names(relation.origins))]
+        if self.grouping.keys and not self.grouping.positions.keys() <= set(map(syntax.identity, values)):
+            return relation
+        traced = syntax.select(items, self.scope.traced, self.grouping.where) | {
+            "aggregate_handling": "FORCE_AGGREGATES",
+            "cte_map": self.node["cte_map"],
+        }
+        return replace(relation, traced=traced, joined=self.scope.joined)
 
     @property
     def _is_cut(self) -> bool:

@@ -38,6 +38,7 @@ class Session:
         self.database = sandbox.database(mode, folders)
         self.connection = quiet(self.database.cursor())
         self.mode = mode
+        self.tables: dict[str, TableSource] = {}
         self._numbers = count()
         self._sources: dict[str, str] = {}
         self._ctes: dict[str, Node] = {}

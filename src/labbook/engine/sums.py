@@ -227,6 +227,8 @@ class Measure:
             )
             for origin in origins
         )
+        if self.call.lineage.has_subquery:
+            possible = possible and all(map(self.session.is_population, self.session.tables.values()))
         flags = syntax.all_of(
             syntax.fill("$1 IS NOT false", origin.hidden("exhaustive")) for origin in origins
         )

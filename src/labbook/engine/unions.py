@@ -35,15 +35,16 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
         for branch in branches
     ]
     known = [lead for lead in leads if lead]
+    measured = [each for pair in zip(branches, leads, strict=True) for each in _measured(*pair)]
     origin = Origin(
         id=lineage.new_id(),
-        name=" and ".join(dict.fromkeys(lead.name for lead in known)),
-        tables=tuple({table.name: table for lead in known for table in lead.tables}.values()),
+        name=" and ".join(dict.fromkeys(lead.name for lead in known if lead.name)),
+        tables=tuple({table.name: table for each in measured for table in each.tables}.values()),
         has_outcome=any(lead.has_outcome for lead in known),
         unit=next((each.unit for each in behind if each.unit), None),
         unit_is_traced=all(lead and lead.unit_is_traced and lead.unit == known[0].unit for lead in leads),
         has_stored_ids=all(lead.has_stored_ids for lead in known),
-        invalid=_invalid(branches, known),
+        invalid="among" if _keeps_invalid(measured, behind) else "lost",
     )
     shown = [syntax.column(name) for name in [*columns, *lineage.hidden_names([origin])]]
 
@@ -72,11 +73,17 @@ def combine(node: Node, branches: Sequence[Relation]) -> Relation:
     )
 
 
-def _invalid(branches: Sequence[Relation], leads: Sequence[Origin]) -> lineage.Invalid:
-    """A branch that holds its invalid trials alone may lack its valid rows, and its pooled columns."""
-    origins = [origin for branch in branches for origin in branch.origins]
-    is_whole = all(lead.invalid == "among" for lead in leads)
-    return "among" if is_whole and all(origin.invalid != "alone" for origin in origins) else "lost"
+def _measured(branch: Relation, lead: Origin | None) -> list[Origin]:
+    """The branch's lead, and whatever else its columns come from."""
+    shown = lineage.combined(list((branch.columns or {}).values())).origins
+    return [each for each in branch.origins if each is lead or (each.id in shown and not each.is_constant)]
+
+
+def _keeps_invalid(measured: Sequence[Origin], behind: Sequence[Origin]) -> bool:
+    """A branch that holds its invalid trials alone lacks its valid rows."""
+    return all(each.invalid == "among" for each in measured) and all(
+        each.invalid != "alone" for each in behind
+    )
 
 
 def _columns(branches: Sequence[dict[str, Lineage]], by_name: bool) -> dict[str, Lineage]:
@@ -92,15 +99,19 @@ def _columns(branches: Sequence[dict[str, Lineage]], by_name: bool) -> dict[str,
     }
 
 
+def _of_all(flag: lineage.Hidden, origins: Sequence[Origin]) -> Node:
+    return syntax.all_of(syntax.fill("$1 IS NOT false", each.hidden(flag)) for each in origins) or syntax.NULL
+
+
 def _traced(form: Node, branch: Relation, lead: Origin | None, origin: Origin, number: int) -> Node:
     hidden = [syntax.NULL, syntax.NULL, syntax.constant(True), syntax.constant(False)]
     if lead:
         source = syntax.constant(lead.name if lead.has_stored_ids else str(number))
         hidden = [
             syntax.fill("$1 || ':' || $2::VARCHAR", source, lead.hidden("row")),
-            syntax.fill("$1::VARCHAR", lead.hidden("unit")),
-            lead.hidden("valid"),
-            lead.hidden("exhaustive"),
+            lead.hidden("unit") if origin.unit_is_traced else syntax.NULL,
+            _of_all("valid", _measured(branch, lead)),
+            _of_all("exhaustive", _measured(branch, lead)),
         ]
     visible = [syntax.column(name) for name in branch.columns or ()]
     return syntax.select(
