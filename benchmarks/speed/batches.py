@@ -1,6 +1,5 @@
 """One query over a table that came in many small batches."""
 
-import shutil
 from functools import cache
 from pathlib import Path
 
@@ -33,8 +32,8 @@ def run(bench: Bench) -> str:
     def parquet_files() -> Path:
         folder = bench.folder("duckdb")
         for stored in (source / "ledger/objects").iterdir():
-            if stored.read_bytes().startswith(b"PAR1"):
-                shutil.copy(stored, folder / f"{stored.name}.parquet")
+            if (content := stored.read_bytes()).startswith(b"PAR1"):
+                (folder / f"{stored.name}.parquet").write_bytes(content)
         return folder
 
     def duckdb(_: int) -> Sample:

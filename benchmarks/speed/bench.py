@@ -89,7 +89,7 @@ class Bench:
         shutil.rmtree(folder, ignore_errors=True)
         self.forget(folder)
         if copy_of:
-            return Path(shutil.copytree(copy_of, folder))
+            return Path(shutil.copytree(copy_of, folder, copy_function=_link_or_copy))
         folder.mkdir(parents=True)
         return folder
 
@@ -114,3 +114,9 @@ class Bench:
 
     def clean(self) -> None:
         shutil.rmtree(self.work / "scratch", ignore_errors=True)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """labbook never writes into these files, so a copy of a notebook may share them."""
+    shared = source.split("/")[-2] in ("records", "objects", "entries")
+    (os.link if shared else shutil.copy)(source, target)
