@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from labbook.readers.delimited import DelimitedFile
+
 CLEAN = "model,score,tokens\nalder,0.5,1200\nelm,1250.25,30\nfir,2,7\n"
 ROWS = [("alder", 0.5, 1200), ("elm", 1250.25, 30), ("fir", 2.0, 7)]
 MANY = 30_000
@@ -118,6 +120,76 @@ def test_a_last_line_that_is_no_row_is_refused_by_number(refusal, saved, last, c
     message = refusal(saved("".join(long_file("").splitlines(keepends=True)[: rows + 1]) + last))
     assert f"runs.csv line {rows + 2}" in message
     assert cause in message
+
+
+@pytest.fixture
+def never_tidied(monkeypatch):
+    monkeypatch.setattr(DelimitedFile, "tidy", lambda _: pytest.fail("The whole file was parsed in Python."))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("title", ["", 'Sweep of 5" wafers\n\n'])
+def test_the_lines_of_a_long_file_are_found_without_parsing_it(
+    reads, refusal, saved, never_tidied, title, ending
+):
+    def file(last):
+        return saved((title + long_file(last)).replace("\n", ending))
+
+    first = title.count("\n") + 2
+    after = first + MANY
+    read = reads(file("\nm1,1,5\nm1,1,2,3\nm2,1,5\nTotal,9,9"), skip_lines=(first, after + 2, after + 4))
+    assert read.one("count(*), sum(score)") == (MANY + 1, MANY + 1)
+    assert read.reading.note == (title.strip() or None)
+    places = [read.reading.locate(row) for row in (0, MANY - 1, MANY)]
+    assert places == [f"runs.csv line {number}" for number in (first + 1, after + 1, after + 3)]
+    assert f"line {after + 1} has 4 fields" in refusal(
+        file("m1,1,5\nm1,1,2,3\nm1,1,5\n"), skip_lines=(first,)
+    )
+    assert f"line {after} looks like a total" in refusal(file("Total,9,9\n\n"))
+
+
+def test_a_value_over_several_lines_does_not_shift_the_numbers_of_a_long_file(reads, refusal, saved):
+    spanning = '"a\nb,1,2,3\nc",1,1\n'
+    read = reads(saved(long_file(f"{spanning}m1,1,5\n")), skip_lines=(MANY + 3,))
+    assert read.rows[-2:] == [("a\nb,1,2,3\nc", 1, 1), ("m1", 1, 5)]
+    assert read.reading.locate(MANY + 1) == f"runs.csv line {MANY + 5}"
+    assert reads(saved(long_file(f"{spanning}m1,1,5\n")), skip_lines=(MANY + 2,)).reading.rows == MANY + 1
+    assert f"line {MANY + 5} has 2 fields" in refusal(saved(long_file(f"{spanning}m1,1\nm1,1,5\n")))
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        "alder Total,,2,700",
+        "Subtotal,,,700",
+        "alder,Total,2,700",
+        ",Average,0.67,233.3",
+        "alder,mean,0.667,",
+        "Total (alder),all tasks,2,700",
+    ],
+)
+def test_a_total_among_the_rows_is_refused_by_line(reads, refusal, saved, total):
+    alder, elm = "alder,a,1,100\nalder,b,0,200\nalder,c,1,400\n", "elm,a,0,150\nelm,b,0,250\n"
+    path = saved(f"model,task,score,tokens\n{alder}{total}\n{elm}")
+    assert "runs.csv line 5 looks like a total" in refusal(path)
+    assert reads(path, skip_lines=(5,)).one("count(*), sum(tokens)") == (5, 1100)
+    assert reads(path, all_rows=True).reading.rows == 6
+
+
+def test_every_subtotal_of_a_long_file_is_named(refusal, saved):
+    more = f"Subtotal,{MANY},5\nm1,1,5\nm2,1,6\nSubtotal,2,11\nm3,1,5\n"
+    assert f"--skip-line {MANY + 2} --skip-line {MANY + 5}," in refusal(saved(long_file(more)))
+
+
+def test_a_total_in_a_column_of_numbers_is_refused(refusal, saved):
+    assert "line 4 looks like a total" in refusal(saved("seed,score\n1,0\n2,0\nmean,0\n3,1\n4,1\n"))
+
+
+@pytest.mark.parametrize("name", ["Total Recall", "sum", "overall", "order total", "mean"])
+def test_a_task_that_is_named_like_a_total_is_a_trial(reads, saved, name):
+    tasks = enumerate(["a", "b", name, "c"] * 3)
+    lines = (f"m{n // 4},{task},{n * 5 % 3 % 2},{100 + n * n}\n" for n, task in tasks)
+    assert reads(saved("model,task,score,tokens\n" + "".join(lines))).reading.rows == 12
 
 
 def test_a_refused_line_can_be_skipped_or_taken(reads, saved):

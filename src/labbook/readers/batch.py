@@ -24,6 +24,7 @@ def read(
     scratch: Path,
     *,
     set_columns: Mapping[str, object] | None = None,
+    defaults: Collection[str] = (),
     existing: Mapping[str, str] | None = None,
     key: Collection[str] = (),
     options: Options | None = None,
@@ -31,6 +32,7 @@ def read(
 ) -> Reading:
     """Reads `sources` as one batch of at least one row, or raises RefusedError.
 
+    `defaults` are those of `set_columns` that apply only to rows without a value of their own.
     `existing` is the table's columns with their types, and `key` its key. Both guide the reading, but neither
     is checked here: `combine_columns` says whether the batch fits. The caller removes `scratch`.
     """
@@ -42,11 +44,17 @@ def read(
 
         job.set_values = {name.lower(): value for name, value in set_columns.items()}
         job.constants = constant_columns(job, set_columns)
+        job.defaults = {name.lower() for name in defaults}
     try:
         with refusing("The rows cannot be read"):
             pieces, files = _read_inputs(job, sources)
             names = ", ".join(file.name for file in files[:3]) or "the input"
             piece = _join(job, names, [piece for piece in pieces if piece.parts])
+            unused: set[str] = set()
+            if job.overridden:
+                from labbook.readers.constants import with_defaults
+
+                piece, unused = with_defaults(job, names, piece)
     except OSError as error:
         raise RefusedError(
             f"Cannot read {error.filename or 'the input'}: {error.strerror or error}."
@@ -60,6 +68,7 @@ def read(
         columns=piece.columns,
         locate=piece.locate,
         sources=tuple(files),
+        unused_defaults=tuple(sorted(unused)),
         note="\n".join(dict.fromkeys(job.notes)) or None,
         remarks=tuple(dict.fromkeys(job.remarks)),
         rules=job.rules,

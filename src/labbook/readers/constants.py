@@ -7,11 +7,12 @@ from decimal import Decimal
 
 import msgspec
 
-from labbook.engine.quoting import literal
+from labbook.engine.quoting import identifier, literal
 from labbook.errors import RefusedError
 from labbook.readers import cell_forms as forms
-from labbook.readers.column_types import NULL_TYPE, NUMBERS, render
-from labbook.readers.job import Column, Job
+from labbook.readers.column_types import NULL_TYPE, NUMBERS, cast_sql, combine_columns, render
+from labbook.readers.job import Column, Job, Piece
+from labbook.readers.parts import parquet_sql, write_piece
 from labbook.readers.python_rows import builtin
 from labbook.readers.shapes import Shapes, TooDeepError, as_number
 from labbook.readers.text_columns import TextColumn
@@ -24,6 +25,30 @@ def constant_columns(job: Job, values: Mapping[str, object]) -> list[Column]:
         else _from_value(name, value)
         for name, value in values.items()
     ]
+
+
+def with_defaults(job: Job, name: str, piece: Piece) -> tuple[Piece, set[str]]:
+    """Fills the gaps in the input's own columns, and gives the defaults that no row needed."""
+    rows, total = parquet_sql(piece.parts), sum(piece.parts.values())
+    columns = {column: Column(column, kind, identifier(column)) for column, kind in piece.columns.items()}
+    unused = set()
+    for default in (constant for constant in job.constants if constant.name.lower() in job.overridden):
+        own = columns[job.spelling(default.name)]
+        [(filled,)] = job.connection.execute(f"SELECT count({own.sql}) FROM {rows}").fetchall()
+        remark = f"Column {own.name} now comes from {name}, and not from the earlier --set"
+        if filled == total:
+            unused.add(own.name.lower())
+        else:
+            kind = combine_columns({own.name: default.type}, {own.name: own.type})[own.name]
+            values = ", ".join(cast_sql(each.sql, each.type, kind) for each in (own, default))
+            columns[own.name] = Column(own.name, kind, f"coalesce({values})")
+            remark += f", except where it has no value ({total - filled:,} of {total:,} rows)"
+        job.remarks.append(f"{remark}.")
+    if unused == job.overridden:
+        return piece, unused
+    job.constants = []
+    size = 4 * sum(path.stat().st_size for path in piece.parts)
+    return write_piece(job, name, list(columns.values()), rows, size, piece.locate), unused
 
 
 def _from_text(job: Job, name: str, text: str) -> Column:

@@ -1,22 +1,26 @@
-"""CSV and TSV. A large file whose two ends look clean goes to DuckDB as it is; any other is tidied first."""
+"""CSV and TSV. A large file whose two ends look clean goes to DuckDB unparsed; any other is tidied first."""
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from labbook.errors import RefusedError
 from labbook.readers import grids, limits
 from labbook.readers.files import File, not_utf8
-from labbook.readers.grids import Grid, Line
-from labbook.readers.job import Job
+from labbook.readers.grids import Grid, Header, Line
+from labbook.readers.job import Job, Places
+from labbook.readers.plain_lines import PlainLines
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _HEAD_CHARACTERS = 64_000
 _DIRECT_BYTES = 256_000
+_FAULTY_LINE = re.compile(r"CSV Error on Line: (\d+)")
 
 
 class _QuotingError(RefusedError):
@@ -108,26 +112,52 @@ class DelimitedFile:
         return next((d for d in _DELIMITERS if d in first), "\t" if self._file.suffix == ".tsv" else ",")
 
     def grid(self) -> Grid:
-        if self.size < _DIRECT_BYTES or self._job.options.skip_lines:
-            return self.tidy()
-        head = self._first_rows(self._head, self.delimiter, grids.SAMPLE_ROWS)
+        job = self._job
+        head = (
+            self._first_rows(self._head, self.delimiter, grids.SAMPLE_ROWS)
+            if self.size >= _DIRECT_BYTES
+            else []
+        )
         if len(head) < 4:
             return self.tidy()
-        header = grids.find_header(self._job, self._label, head)
-        sample = [cells for number, cells in head if number > header.line and not grids.is_blank(cells)]
-        is_plain = header.line == 1 and all(len(cells) == len(header.cells) for cells in sample)
-        if (
-            not is_plain
-            or header.cells in sample
-            or grids.looks_like_units(sample)
-            or self._has_footer(sample)
-        ):
+        header = grids.find_header(job, self._label, head)
+        below = [line for line in head if grids.may_be_row(job, header, line)]
+        sample = [cells for _, cells in below]
+        if not sample or header.cells in sample or any(len(cells) != len(header.cells) for cells in sample):
             return self.tidy()
-        return Grid(self._file.path, header, sample, delimiter=self.delimiter)
+        grids.refuse_units(job, self._label, below)
+        lines = self._lines(header)
+        path = lines.copy_table(job.new_path()) if lines.left_out else self._file.path
+        if path is None:
+            return self.tidy()
+        if not job.options.all_rows and self._has_footer(path, sample):
+            if places := lines.places(self._label):
+                self._refuse_line(header, places.last_number)
+            return self.tidy()
+        return Grid(path, header, sample, delimiter=self.delimiter)
 
-    def _has_footer(self, sample: list[list[str]]) -> bool:
-        with self._file.path.open("rb") as stream:
-            stream.seek(max(0, self.size - _HEAD_CHARACTERS))
+    def places(self, grid: Grid) -> Places | None:
+        return self._lines(grid.header).places(self._label)
+
+    def refuse_fault(self, grid: Grid, error: str) -> None:
+        if found := _FAULTY_LINE.search(error):
+            number = self._lines(grid.header).number_in_file(int(found[1]))
+            self._refuse_line(grid.header, number, if_ragged=True)
+
+    def _lines(self, header: Header) -> PlainLines:
+        return PlainLines(self._file.path, header.line, self._job.options.skip_lines)
+
+    def _refuse_line(self, header: Header, number: int, if_ragged: bool = False) -> None:
+        """Raises what tidying would at this line, without parsing the millions before it."""
+        head = self._first_rows(self._head, self.delimiter, grids.SAMPLE_ROWS)
+        text = self._lines(header).row_at(number) if number > head[-1][0] else None
+        for _, cells in self._first_rows([text] if text else [], self.delimiter, 1):
+            if not if_ragged or len(cells) != header.fields:
+                grids.tidy(self._job, self._label, [*head, (number, cells)])
+
+    def _has_footer(self, path: Path, sample: list[list[str]]) -> bool:
+        with path.open("rb") as stream:
+            stream.seek(max(0, path.stat().st_size - _HEAD_CHARACTERS))
             tail = io.StringIO(stream.read().decode(errors="replace"), newline="").readlines()
         for line in reversed(tail):
             for _, cells in self._first_rows([line], self.delimiter, 1):

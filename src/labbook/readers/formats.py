@@ -28,7 +28,7 @@ def read_files(job: Job, given: Sequence[Any]) -> tuple[list[Piece], list[Source
         _check_no_exports(files)
     for _, run in groupby(files, key=lambda file: file.format):
         group = list(run)
-        name = group[0].name + (f" and {len(group) - 1:,} more" if len(group) > 1 else "")
+        name = inputs.several(group)
         with refusing(f"{name} cannot be read"):
             pieces.extend(_read_group(job, group, name))
     sources = [file.source() for file in (*logs, *files)]
@@ -77,9 +77,9 @@ def _check_distinct(sources: Sequence[Source]) -> None:
 def _read_group(job: Job, files: Sequence[File], name: str) -> Iterator[Piece]:
     match files[0].format:
         case "parquet":
-            from labbook.readers.typed_tables import read_parquet
+            from labbook.readers.typed_tables import read_parquet_files
 
-            yield from (read_parquet(job, file) for file in files)
+            yield from read_parquet_files(job, files)
         case "json":
             from labbook.readers.json_files import spool_json
             from labbook.readers.records import spooling

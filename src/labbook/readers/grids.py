@@ -45,7 +45,7 @@ class Grid(Struct, frozen=True):
     header: Header
     sample: list[list[str]]
     places: Places | None = None
-    """None if `path` is still the user's file, with its header, blank rows and any faults."""
+    """None if `path` is still the user's text, with its header, blank rows and any faults."""
     delimiter: str = ","
     longest_row: int = 0
 
@@ -140,7 +140,16 @@ def _not_data(label: str, line: Line, what: str) -> RefusedError:
     )
 
 
-def looks_like_units(rows: Sequence[Sequence[str]]) -> bool:
+def may_be_row(job: Job, header: Header, line: Line) -> bool:
+    return line[0] > header.line and line[0] not in job.options.skip_lines and not is_blank(line[1])
+
+
+def refuse_units(job: Job, label: str, first: Sequence[Line]) -> None:
+    if not job.options.all_rows and _looks_like_units([cells for _, cells in first]):
+        raise _not_data(label, first[0], "units or a second header")
+
+
+def _looks_like_units(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row has words wherever the others have numbers."""
     if len(rows) < 3:
         return False
@@ -171,7 +180,6 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
     lines = iter(lines)
     head = list(islice(lines, SAMPLE_ROWS))
     header = find_header(job, label, head)
-    skipped = {*job.options.skip_lines}
     names = [cell.strip() for cell in header.cells]
     places, longest, repeats = Places(), 0, 0
     sample: list[Line] = []
@@ -180,7 +188,7 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
         write = csv.writer(copy, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         for line in chain(head, lines):
             number, cells = line
-            if number <= header.line or number in skipped or is_blank(cells):
+            if not may_be_row(job, header, line):
                 continue
             if (
                 cells[0].lstrip("\ufeff ") == names[0]
@@ -203,11 +211,13 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
             elif not number & 0xFFFF:
                 job.report(f"Reading {label} {number:,}")
     rows = [cells for _, cells in sample]
-    if last and not job.options.all_rows:
-        if looks_like_units(rows):
-            raise _not_data(label, sample[0], "units or a second header")
-        if looks_like_footer(last[1], [cells for cells in rows if cells is not last[1]]):
-            raise _not_data(label, last, "a total or a footer")
+    refuse_units(job, label, sample)
+    if (
+        last
+        and not job.options.all_rows
+        and looks_like_footer(last[1], [r for r in rows if r is not last[1]])
+    ):
+        raise _not_data(label, last, "a total or a footer")
     if repeats:
         job.remarks.append(f"{label} {header.line}: this header comes again {repeats} time(s), not as a row.")
     return Grid(path, header, rows, places, longest_row=longest)

@@ -46,6 +46,10 @@ class Places:
         self._next = None if number is None else (label, number + count)
         self.rows += count
 
+    @property
+    def last_number(self) -> int:
+        return self._next[1] - 1 if self._next else 0
+
     def locate(self, row: int) -> str:
         run = bisect_right(self._starts, row) - 1
         label, number = self._runs[run]
@@ -67,6 +71,10 @@ class Job:
         self.progress = progress
         self.set_values: dict[str, object] = {}
         self.constants: list[Column] = []
+        self.defaults: set[str] = set()
+        """The constants that give way to an input's own column, in lower case."""
+        self.overridden: set[str] = set()
+        """The defaults that did."""
         self.notes: list[str] = []
         self.remarks: list[str] = []
         self.headlines: list[Headline] = []
@@ -93,6 +101,11 @@ class Job:
 
     def wants_text(self, name: str) -> bool:
         return name.lower() in self._text or name.lower() == "_row"
+
+    def constants_beside(self, columns: Collection[str]) -> list[Column]:
+        own = self.defaults.intersection(map(str.lower, columns))
+        self.overridden |= own
+        return [constant for constant in self.constants if constant.name.lower() not in own]
 
     def check_belongs(self, file: str, columns: Collection[str]) -> None:
         """A configuration or a summary that lies beside the results must not become a trial."""

@@ -49,8 +49,9 @@ def write_piece(
 ) -> Piece:
     """Writes `SELECT columns FROM source`, with the set columns. `size` is roughly the input's, in bytes."""
     check_width(len(columns), name)
-    _check_names(job, name, columns)
-    columns = [*columns, *job.constants]
+    constants = job.constants_beside([column.name for column in columns])
+    _check_names(job, name, columns, constants)
+    columns = [*columns, *constants]
     select = ", ".join(f"{column.sql} AS {identifier(job.spelling(column.name))}" for column in columns)
     # DuckDB's search for repeated expressions takes time by the square of the number of columns.
     with _setting(job, "disabled_optimizers", "common_subexpressions", when=len(columns) > _MANY_COLUMNS):
@@ -71,16 +72,16 @@ def _setting(job: Job, name: str, value: str, when: bool) -> Iterator[None]:
         job.connection.execute(f"SET {name} = {literal(before)}")
 
 
-def _check_names(job: Job, where: str, columns: Sequence[Column]) -> None:
+def _check_names(job: Job, where: str, columns: Sequence[Column], constants: Sequence[Column]) -> None:
     names = {column.name.lower() for column in columns}
-    for constant in job.constants:
+    for constant in constants:
         if constant.name.lower() in names:
             raise RefusedError(
                 f"{where} already has a column {constant.name}, which --set would overwrite. "
                 "Set another name, or leave it out."
             )
     seen: dict[str, str] = {}
-    for column in (*columns, *job.constants):
+    for column in (*columns, *constants):
         folded = column.name.lower()
         if folded in RESERVED_NAMES and not (folded == "_row" and job.options.row_ids):
             raise RefusedError(

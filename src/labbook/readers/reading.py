@@ -91,6 +91,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     locate: Callable[[int], str]
     """Where row N (from 0) came from, such as "runs.csv line 7". Works while the scratch folder lasts."""
     sources: tuple[Source, ...] = ()
+    unused_defaults: tuple[str, ...] = ()
+    """The default columns for which every row had a value of its own, in lower case."""
     note: str | None = None
     """What the files hold beside rows: a canary line, title rows."""
     remarks: tuple[str, ...] = ()

@@ -5,9 +5,9 @@ cell that does not fit stops the pass; the misfits of all columns are then colle
 """
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cached_property, partial
 from itertools import groupby
-from typing import Protocol
+from typing import Protocol, cast
 
 import duckdb
 
@@ -17,6 +17,7 @@ from labbook.readers import cell_forms as forms
 from labbook.readers.grids import SAMPLE_ROWS, Grid
 from labbook.readers.job import Column, Job, Piece, Places
 from labbook.readers.parts import files_sql, write_piece
+from labbook.readers.subtotals import refuse_subtotals
 from labbook.readers.text_columns import TextColumn, decimal_mark
 
 _MISFIT = "a cell does not fit its column"
@@ -34,15 +35,28 @@ class TextTable(Protocol):
     def tidy(self) -> Grid: ...
 
 
+class _UntidiedTable(TextTable, Protocol):
+    """One whose grid has no places. Both methods spare a large file from being tidied, where they can."""
+
+    def places(self, grid: Grid) -> Places | None:
+        """Where the rows are if each line is one."""
+
+    def refuse_fault(self, grid: Grid, error: str) -> None:
+        """Refuses the line that DuckDB's error names, if tidying would."""
+
+
 def read_text_tables(job: Job, tables: Sequence[TextTable], name: str) -> Piece:
     grids = [table.grid() for table in tables]
     for table, grid in zip(tables, grids, strict=True):
         job.check_belongs(table.name, grid.header.names)
     try:
         piece = _Scan(job, name, tables, grids).write()
-    except duckdb.InvalidInputException:
+    except duckdb.InvalidInputException as error:
         if all(grid.places for grid in grids):
             raise
+        for table, grid in zip(tables, grids, strict=True):
+            if not grid.places:
+                cast(_UntidiedTable, table).refuse_fault(grid, str(error))
         # Tidying either mends what DuckDB stumbled on, or names its line.
         grids = [grid if grid.places else table.tidy() for table, grid in zip(tables, grids, strict=True)]
         piece = _Scan(job, name, tables, grids).write()
@@ -61,7 +75,8 @@ class _Scan:
         self._name = name
         self._tables = tables
         self._grids = grids
-        self._places = cache(self._find_places)
+        self._rows = 0
+        self._tidied: dict[int, Places] = {}
         self._unnamed: set[str] = set()
         self._columns: dict[str, TextColumn] = {}
         for table, grid in zip(tables, grids, strict=True):
@@ -121,6 +136,8 @@ class _Scan:
             except duckdb.InvalidInputException as error:
                 if _MISFIT not in str(error) or not self._collect_misfits():
                     raise
+        self._rows = sum(piece.parts.values())
+        refuse_subtotals(job, piece, self._columns)
         for column in self._cells:
             job.remarks.extend(column.check(partial(self._place_of, column)))
         return piece
@@ -161,11 +178,25 @@ class _Scan:
         query = f"SELECT n FROM ({numbered}) WHERE trim(cell, ' ') = {literal(text)} LIMIT 1"
         found = self._job.connection.execute(query).fetchall()
         # Past this, counting lines would take longer than reading the file did.
-        is_near = found and (column.stored or all(grid.places for grid in self._grids))
+        is_near = found and (column.stored or self._counted)
         return self._locate(found[0][0]) if is_near else f"row {found[0][0] + 1:,}" if found else self._name
 
-    def _find_places(self, at: int) -> Places:
-        return self._grids[at].places or self._tables[at].tidy().places or Places()
+    @cached_property
+    def _counted(self) -> list[Places]:
+        """The places in every file, or none if some line is not one row."""
+        found = [
+            grid.places or cast(_UntidiedTable, table).places(grid) or Places()
+            for table, grid in zip(self._tables, self._grids, strict=True)
+        ]
+        is_right = all(places.rows or grid.places for places, grid in zip(found, self._grids, strict=True))
+        return found if is_right and sum(places.rows for places in found) == self._rows else []
+
+    def _places(self, at: int) -> Places:
+        if self._counted:
+            return self._counted[at]
+        if at not in self._tidied:
+            self._tidied[at] = self._grids[at].places or self._tables[at].tidy().places or Places()
+        return self._tidied[at]
 
     def _locate(self, row: int) -> str:
         for at in range(len(self._grids)):
