@@ -139,3 +139,20 @@ def test_overturning_a_run_while_correcting_its_edited_row_keeps_its_data(book, 
     book.record(results(2, replaced=[0]), "runs", update=first.name)
     book.regrade([{"id": 0, "passed": True}], "runs", overturns=first.name)
     assert rows(book, "SELECT id, passed FROM runs ORDER BY id") == [(0, True), (1, False)]
+
+
+def test_a_column_that_the_file_now_has_takes_the_place_of_the_earlier_set(book, refused, rows):
+    first = book.record([{"id": 1}], "runs", key="id", set={"model": "alder", "sweep": 3})
+    book.regrade([{"id": 1, "passed": True}], "runs", new_columns=True)
+    query = "SELECT id, model, sweep, passed FROM runs ORDER BY id"
+    grown = [{"id": 1}, {"id": 2, "Model": "elm"}]
+    assert "--set would overwrite" in refused(
+        book.record, grown, "runs", update=first.name, set={"model": "x"}
+    )
+    update = book.record(grown, "runs", update=first.name)
+    assert rows(book, query) == [(1, "alder", 3, True), (2, "elm", 3, None)]
+    assert update.report.batch.origin.delta.unchanged == 1
+    named = [{"id": 1, "model": "alder"}, {"id": 2, "model": "elm"}, {"id": 3, "model": "fir"}]
+    update = book.record(named, "runs", update=update.name)
+    assert rows(book, query) == [(1, "alder", 3, True), (2, "elm", 3, None), (3, "fir", 3, None)]
+    assert update.report.batch.origin.set == {"sweep": 3}

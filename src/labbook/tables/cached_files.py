@@ -10,8 +10,8 @@ from typing import Literal
 from labbook.engine.quoting import literal, packaged_sql
 from labbook.tables.store import TableStore, digest_of
 
-Kind = Literal["packs-1024", "packs-32", "patches", "ledger"]
-_KEPT: dict[Kind, int] = {"packs-1024": 500, "packs-32": 200, "patches": 300, "ledger": 4}
+Kind = Literal["packs-1024", "packs-32", "patches", "trials", "ledger"]
+_KEPT: dict[Kind, int] = {"packs-1024": 500, "packs-32": 200, "patches": 300, "trials": 50, "ledger": 4}
 _IN_USE_SECONDS = 600
 _USED = ".used"
 

@@ -12,7 +12,7 @@ from labbook.tables.accounts import Account, account_of
 from labbook.tables.cached_files import CachedFiles
 from labbook.tables.contests import Contest, refuse_contests
 from labbook.tables.disagreements import find_contests
-from labbook.tables.log import Logs, TableLog
+from labbook.tables.log import RULINGS, Logs, TableLog
 from labbook.tables.rows import Rows
 from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns, TableRules
@@ -119,10 +119,26 @@ class Tables:
         for name in self.table_names():
             if self.digest(name) == before.digest(name):
                 continue
+            if self._only_corrects(name, before):
+                continue
             now = {(c.kind, c.entries): c for c in find_contests(self.resolved(name), unsigned=True)}
             earlier = {(c.kind, c.entries) for c in before.contests(name)} if now else set()
             if earlier < now.keys():
                 raise RefusedError(next(c for found, c in now.items() if found not in earlier).refusal())
+
+    def _only_corrects(self, name: str, before: "Tables") -> bool:
+        """Whether all that is new is an entry that makes no row valid, changes no key and brings no row back."""
+        table, entry = self.resolved(name), self.resolved(name).log.last_entry
+        if entry in before.state.records or self.objects.tombstones != before.objects.tombstones:
+            return False
+        record = self.state.records[entry]
+        harmless = [act.effect for act in table.log.invalidations if act.entry == entry]
+        harmless_regrades = [
+            a.effect for a in table.regrades if a.entry == entry and not table.bears_on_validity(a)
+        ]
+        return not any(link.type in RULINGS for link in record.links) and all(
+            effect in (*harmless, *harmless_regrades) for effect in record.effects
+        )
 
     def assuming(self, standings: Mapping[str, Standing]) -> "Tables":
         """The tables as they would be if those entries were withdrawn or reinstated."""

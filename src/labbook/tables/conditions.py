@@ -1,6 +1,7 @@
 """A user's condition on a table's rows, which may query other tables."""
 
 from collections.abc import Collection
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from labbook import engine
@@ -13,6 +14,9 @@ from labbook.tables.staging import Staging
 
 if TYPE_CHECKING:
     from labbook.engine.connection import Connection
+
+
+_IDS_AT_A_TIME = 100_000
 
 
 class _Catalog:
@@ -42,9 +46,11 @@ def find_matching(
     draft: Staging, cursor: "Connection", tables: Tables, source: TableSource, where: str
 ) -> int:
     """Puts the `_row` of each valid row that meets the condition in the temporary table `matching`; counts them."""
-    ids = engine.matching_rows(source.name, where, _Catalog(tables, source))
+    ids = iter(engine.matching_rows(source.name, where, _Catalog(tables, source)))
     # Handing DuckDB a long Python list is far slower than handing it a file.
     path = draft.scratch / "matching.txt"
-    path.write_text("\n".join(["_row", *ids]))
-    cursor.execute(sql("matching", file=files_sql([path])))
-    return len(ids)
+    with path.open("w") as file:
+        file.write("_row\n")
+        while some := list(islice(ids, _IDS_AT_A_TIME)):
+            file.write("\n".join([*some, ""]))
+    return int(cursor.execute(sql("matching", file=files_sql([path]))).fetchall()[0][0])

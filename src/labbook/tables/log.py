@@ -43,6 +43,7 @@ class TableLog:
         """The first entry to use each schema, among batches that count and among those that do not."""
         self.files_in_force: set[str] = set()
         self.stored_rows = 0
+        self.has_exhaustive = False
         self.last_entry = ""
         self._first_entries: dict[str, str] = {}
 
@@ -53,6 +54,7 @@ class TableLog:
                 self.batches.append(Act(entry, effect, standing, len(self.batches)))
                 self.schemas.setdefault((effect.schema, standing != "withdrawn"), entry)
                 self.stored_rows += sum(effect.rows)
+                self.has_exhaustive |= effect.exhaustive
                 if effect.updates:
                     self._first_entries[entry] = self.file_of(effect.updates)
                 if standing != "withdrawn":

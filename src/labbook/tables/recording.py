@@ -38,6 +38,8 @@ class RecordPlan(Struct, frozen=True, kw_only=True):
     columns: Columns
     rules: TableRules
     set: Mapping[str, object]
+    inherited: tuple[str, ...]
+    """Those of `set` that come from the file's earlier record. They give way to a row's own value."""
     updates: str | None
     options: RecordOptions
 
@@ -73,16 +75,14 @@ def plan_record(tables: Tables, name: str, options: RecordOptions, updates: str 
             f"and rules apply to all its rows. Leave them out, or change them first: `{command}`."
         )
     constants = dict(options.get("set") or {})
-    if updates:
-        given = set(map(str.lower, constants))
-        constants = {
-            n: v for n, v in _earlier_origin(table, updates).set.items() if n.lower() not in given
-        } | constants
+    earlier, given = _earlier_origin(table, updates).set if updates else {}, set(map(str.lower, constants))
+    inherited = {name: value for name, value in earlier.items() if name.lower() not in given}
     return RecordPlan(
         table=table.name,
         columns=table.columns_in_force,
         rules=table.rules if table.log.batches else rules,
-        set=constants,
+        set=inherited | constants,
+        inherited=tuple(inherited),
         updates=updates,
         options=options,
     )
@@ -113,6 +113,7 @@ def read_rows(
             cursor,
             scratch,
             set_columns=plan.set,
+            defaults=plan.inherited,
             existing=plan.columns,
             key=plan.rules.key,
             options=reader_options(plan.options, append=bool(plan.options.get("append"))),
@@ -154,9 +155,10 @@ def stage_rows(
             stored = _Stored(dict(zip(reading.parts, reading.part_rows, strict=True)), invalid)
             if reading.rules and holds_logs(table):
                 arrival.check_scorers(Rows(table, columns).recorded)
+    constants = {n: v for n, v in plan.set.items() if n.lower() not in reading.unused_defaults}
     origin = Origin(
         sources=reading.sources,
-        set=msgspec.json.decode(msgspec.json.encode(plan.set, enc_hook=builtin)) if plan.set else {},
+        set=msgspec.json.decode(msgspec.json.encode(constants, enc_hook=builtin)) if constants else {},
         appended=bool(options.get("append")),
         note=reading.note,
         remarks=(*reading.remarks, *remarks, *stored.remarks, *_corrections_left_behind(tables, table)),

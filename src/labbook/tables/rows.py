@@ -19,6 +19,7 @@ from labbook.tables.stored import Columns
 from labbook.tables.table import Table, spelled, with_missing
 
 Stored = TypeVar("Stored", Batch, Regrade)
+_SAVED_ROWS, _SAVED_BATCHES, _SAVED_BYTES = 20_000, 500, 1_000_000
 _UNCORRECTED = "false AS _lb_invalidated, NULL::VARCHAR AS _lb_regraded_by"
 
 
@@ -75,7 +76,7 @@ class Rows:
         table = self.table
         if not (table.key and self.may_have_invalid):
             return None
-        question = ("settled", table.rows_digest)
+        question = ("settled", table.validity_digest)
 
         def select(_: Path) -> str:
             return sql("settled", graded=self.graded, key=listed(table.key), no_key=any_null(table.key))
@@ -99,7 +100,7 @@ class Rows:
         return TableSource(
             name=table.name,
             columns=table.columns,
-            trials=self.for_queries(self.trials),
+            trials=self.for_queries(self._saved_trials() if self._is_worth_saving() else self.trials),
             history=self._history(),
             key=table.key,
             outcome=rules.outcome and spelled(rules.outcome, table.columns),
@@ -107,6 +108,24 @@ class Rows:
             may_have_invalid=self.may_have_invalid,
             may_be_exhaustive=bool(table.exhaustive_files),
         )
+
+    def _is_worth_saving(self) -> bool:
+        """For a small table, planning the joins costs more than running them, and each query plans several."""
+        patch, objects = self.patch, self.table.objects
+        if not (patch.corrected_files or patch.retirements or self._settled):
+            return False
+        if self.at_most > _SAVED_ROWS or len(self.batches) > _SAVED_BATCHES:
+            return False
+        parts = [part for act in (*self.batches, *patch.cells.regrades) for part in act.effect.parts]
+        return sum(objects.path(part).stat().st_size for part in parts) <= _SAVED_BYTES
+
+    def _saved_trials(self) -> str:
+        table = self.table
+        depends_on = (table.rows_digest, self.columns, [act.entry for act in self.batches])
+        path = self.scanner.files.file(
+            "trials", depends_on, lambda _: f"FROM ({self.trials}) ORDER BY _lb_place, _ordinal"
+        )
+        return recast(f"FROM {parquet_sql([path])}", self.columns, self.columns, f"{PLACE_COLUMNS}, _valid")
 
     def _runs(self) -> list[tuple[bool, str]]:
         """Neighbouring segments that need the same joins, and whether a correction may touch them."""
@@ -119,6 +138,8 @@ class Rows:
                 not patch.thinned_entries.isdisjoint(entries),
             )
 
+        if not (patch.corrected_files or patch.thinned_entries):
+            return [(False, union([segment.sql for segment in self.segments]))]
         runs = []
         for (touched, thinned), segments in groupby(self.segments, key=joins):
             rows = union([segment.sql for segment in segments])

@@ -149,8 +149,11 @@ class Scanner:
             rows = union([self._from_parts(list(acts), held) for _, acts in alike])
             return f"FROM ({rows}) ORDER BY _lb_place, _ordinal"
 
-        members = [(act.entry, act.place, self._is_exhaustive(act)) for act in batches]
-        depends_on = (table.name, held, members, table.redactions(batches))
+        members = [(act.entry, act.place) for act in batches]
+        exhaustive = (
+            [act.place for act in batches if self._is_exhaustive(act)] if table.exhaustive_files else []
+        )
+        depends_on = (table.name, held, members, exhaustive, table.redactions(batches))
         return _Pack(self.files.file(kind, depends_on, select), held, batches)
 
     def _from_parts(self, batches: Sequence[Act[Batch]], columns: Columns) -> str:

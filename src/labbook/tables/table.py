@@ -42,6 +42,26 @@ class Table:
         standings = [(act.entry if act.entry != last else None, act.standing) for act in acts]
         return digest_of((self.name, standings, substance, self.redactions(acts)))
 
+    @cached_property
+    def validity_digest(self) -> str:
+        """Changes with whatever can change a row's key or whether it is valid. Most regrades cannot."""
+        log = self.log
+        regrades = [act for act in self.regrades if self.bears_on_validity(act)]
+        acts: list[Act[Effect]] = [*log.batches, *regrades, *log.invalidations, *log.retirements]
+        effects = [(act.effect, act.standing) for act in acts]
+        return digest_of((self.name, self.rules, effects, self.redactions(acts)))
+
+    def bears_on_validity(self, regrade: Act[Regrade]) -> bool:
+        """False only if neither the key nor the invalid-when rule can read a column that it writes."""
+        details = self.load_unless_redacted(regrade.effect.details, Regrading)
+        rules = " ".join((*self.rules.key, self.rules.invalid_when or "")).lower()
+        return (
+            details is None
+            or "columns" in rules
+            or "*" in rules
+            or any('"' in name or name.lower() in rules for name in details.columns)
+        )
+
     def redactions(self, acts: Iterable[Act[Effect | RowChange]]) -> list[tuple[str, str | None]]:
         objects = self.objects
         if not objects.tombstones:
@@ -154,6 +174,8 @@ class Table:
     @cached_property
     def exhaustive_files(self) -> set[str]:
         """The newest record of a file says whether it is a whole population."""
+        if not self.log.has_exhaustive:
+            return set()
         newest = {
             self.log.file_of(act.entry): act.effect.exhaustive for act in self.log.batches if act.counts
         }

@@ -16,7 +16,17 @@ from labbook.tables.catalog import Tables
 from labbook.tables.conditions import find_matching
 from labbook.tables.patches import row_ids
 from labbook.tables.rows import Rows, any_null
-from labbook.tables.scans import ROW_ID, VERSION_ID, listed, reading_sql, sql, union
+from labbook.tables.scans import (
+    ROW_ID,
+    VERSION_ID,
+    aliased,
+    files_sql,
+    listed,
+    reading_sql,
+    sql,
+    typed,
+    union,
+)
 from labbook.tables.staging import Staging, put_all, write_rows
 from labbook.tables.stored import Columns, Delta, Invalidation
 from labbook.tables.table import Table
@@ -26,7 +36,10 @@ if TYPE_CHECKING:
 
 
 class Update:
-    """The temporary table `pairs` says how each matched row matched: whole, shared, key, or rerun."""
+    """The temporary table `earlier` lists the stored rows that may have changed.
+
+    `pairs` says how each that matched a row of the file did: whole, shared, key, or rerun.
+    """
 
     def __init__(
         self,
@@ -42,18 +55,20 @@ class Update:
         self._table = table
         self._reading = reading
         self._earlier = Rows(table, columns, file)
-        self._file = reading_sql(reading, columns)
+        self._whole_file = self._file = reading_sql(reading, columns)
+        self._as_read = reading_sql(reading, reading.columns)
         self.remarks: list[str] = []
 
     def match(self, tables: Tables) -> Delta:
         table, earlier, cursor = self._table, self._earlier, self._cursor
         had = {name.lower() for act in earlier.batches for name in table.schema(act.effect.schema)}
         has = {name.lower() for name in self._reading.columns}
-        whole = _fingerprint([name for name in earlier.columns if name.lower() in had | has])
+        compared = [name for name in earlier.columns if name.lower() in had | has]
+        whole = _fingerprint(compared)
         dropped = ", ".join(name for name in earlier.columns if name.lower() in had - has)
-        cursor.execute(sql("update_sides", graded=earlier.graded))
-        paired = self._pair("whole", whole)
-        could_pair = paired < self._reading.rows and paired < self._count_earlier()
+        uneven = self._set_unchanged_aside(compared)
+        most = min(uneven, self._count_earlier())
+        could_pair = most > 0 and self._pair("whole", whole) < most
         if could_pair and had != has and had & has:
             shared = _fingerprint([name for name in earlier.columns if name.lower() in had & has])
             if dropped and not table.key:
@@ -66,7 +81,9 @@ class Update:
             self._find_reruns(tables)
         if dropped:
             self.remarks.append(f"The file no longer has {dropped}, so its rows have no value there.")
-        [counts] = cursor.execute(sql("update_counts", rows=self._reading.rows)).fetchall()
+        [counts] = cursor.execute(
+            sql("update_counts", even=self._reading.rows - uneven, uneven=uneven)
+        ).fetchall()
         return Delta(**dict(zip(Delta.__struct_fields__, counts, strict=True)))
 
     @property
@@ -87,7 +104,7 @@ class Update:
 
     def write_rows(self) -> dict[Path, int]:
         columns = self._reading.columns
-        versions = self._versions(reading_sql(self._reading, columns))
+        versions = self._versions(self._as_read)
         select = sql("update_rows", columns=listed(columns), row_id=ROW_ID, versions=versions)
         return write_rows(self._draft, self._cursor, select, self._reading)
 
@@ -102,6 +119,26 @@ class Update:
         parts = put_all(self._draft, write_rows(self._draft, self._cursor, select, count))
         return [Retire(table=self._table.name, touches=self._table.in_order(entries), parts=parts)]
 
+    def _set_unchanged_aside(self, compared: Sequence[str]) -> int:
+        """Narrows both sides to the rows that may have changed, and counts those of the file."""
+        earlier, reading, hashed = self._earlier, self._reading, f"hash({listed(compared)})"
+        weight = f"(({_fingerprint(compared)} >> 65)::BIGINT | 1)"
+        sides = {"recorded": earlier.recorded, "graded": earlier.graded, "file": self._file}
+        self._cursor.execute(sql("update_sides", hashed=hashed, weight=weight, **sides))
+        lines = f"SELECT _ordinal FROM ({self._file}) WHERE {hashed} IN (FROM uneven)"
+        select = f"FROM ({self._as_read}) SEMI JOIN ({lines}) USING (_ordinal)"
+        parts = write_rows(self._draft, self._cursor, select, reading)
+        if not parts:
+            self._file, self._as_read = (f"FROM ({rows}) WHERE false" for rows in (self._file, self._as_read))
+            return 0
+        stored = {"_ordinal": "BIGINT"} | reading.columns
+        files = files_sql(list(parts), len(stored))
+        self._file, self._as_read = (
+            f"SELECT c0 AS _ordinal, {aliased(typed(stored, columns))} FROM {files}"
+            for columns in (earlier.columns, reading.columns)
+        )
+        return sum(parts.values())
+
     def _count_earlier(self) -> int:
         return int(self._cursor.execute("SELECT count(*) FROM earlier").fetchall()[0][0])
 
@@ -111,7 +148,7 @@ class Update:
         return int(self._cursor.execute(query).fetchall()[0][0])
 
     def _refuse_lookalikes(self, shared: str, whole: str, dropped: str) -> None:
-        sides = {"recorded": self._earlier.recorded, "file": self._file}
+        sides = {"recorded": self._earlier.recorded, "file": self._whole_file}
         if self._cursor.execute(sql("update_lookalikes", shared=shared, whole=whole, **sides)).fetchall():
             raise RefusedError(
                 f"The file no longer has {dropped}, and without that some corrected rows cannot be told from "

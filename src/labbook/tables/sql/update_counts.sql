@@ -1,6 +1,6 @@
 SELECT
-    count(*) FILTER (_lb_how = 'whole') AS unchanged,
-    {rows} - count(_lb_how) AS added,
+    {even} + count(*) FILTER (_lb_how = 'whole') AS unchanged,
+    {uneven} - count(_lb_how) AS added,
     count(*) FILTER (_lb_how IN ('shared', 'key')) AS edited,
     count(*) FILTER (_lb_how = 'rerun') AS rerun,
     count(*) FILTER (_lb_how IS NULL) AS retired,

@@ -2,7 +2,7 @@
 SELECT 1
 FROM (
     SELECT _batch, _ordinal, {shared} AS shared, {whole} AS whole
-    FROM ({recorded}) ANTI JOIN pairs USING (_batch, _ordinal)
+    FROM ({recorded}) SEMI JOIN earlier USING (_batch, _ordinal) ANTI JOIN pairs USING (_batch, _ordinal)
 )
 JOIN earlier USING (_batch, _ordinal)
 WHERE shared IN (SELECT {shared} FROM ({file}))

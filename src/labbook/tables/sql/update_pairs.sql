@@ -4,10 +4,11 @@ SELECT _batch, _ordinal, _lb_line, '{how}'
 FROM (
     SELECT _batch, _ordinal, print, row_number() OVER (PARTITION BY print ORDER BY {order}) AS nth
     FROM (
-        SELECT _batch, _ordinal, _lb_place, {print} AS print
-        FROM ({recorded}) ANTI JOIN pairs USING (_batch, _ordinal)
+        SELECT _batch, _ordinal, _lb_place, _valid, {print} AS print
+        FROM ({recorded})
+        JOIN (SELECT _batch, _ordinal, _valid FROM earlier ANTI JOIN pairs USING (_batch, _ordinal))
+        USING (_batch, _ordinal)
     )
-    JOIN (SELECT _batch, _ordinal, _valid FROM earlier) USING (_batch, _ordinal)
 )
 JOIN (
     SELECT _lb_line, print, row_number() OVER (PARTITION BY print ORDER BY _lb_line) AS nth
