@@ -36,6 +36,17 @@ def test_invalid_trials_that_cannot_be_followed_are_not_reported_as_none_at_all(
     assert (result.rows[0][0].n, result.left_out, result.invalid) == (30, (None,), {"runs": 3})
 
 
+def test_an_unknown_count_is_shown_with_the_tables_total(book, cli):
+    book.record([{"passed": True, "x": i, "error": "net" if i < 2 else None} for i in range(9)], "t", **RULES)
+    for query in (
+        "SELECT rate(passed) FROM (FROM t LIMIT 5)",
+        "SELECT divided(average(x), rate(passed)) FROM t",
+    ):
+        shown = cli("sql", query).out
+        assert "invalid unknown" in shown
+        assert "t has 2 invalid trials" in shown
+
+
 @pytest.mark.parametrize(
     "rows", ["t", "(SELECT * REPLACE (answer::INT AS answer) FROM t WHERE answer::INT > 0)"]
 )

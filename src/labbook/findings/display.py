@@ -75,7 +75,7 @@ def notes(result: Result) -> list[str]:
     found = [f"Only the first {len(result.rows):,} rows were fetched."] if result.truncated else []
     if sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1:
         found.append("* Tied with the leader. The rank ranges all hold at once.")
-    if not result.rows or not result.left_out or None in result.left_out:
+    if result.invalid and _hides_invalid(result):
         found += [
             f"{table} has {count:,} invalid {'trial, which is' if count == 1 else 'trials, which are'} left out."
             for table, count in result.invalid.items()
@@ -178,6 +178,16 @@ def finding_html(finding: "Finding") -> str:
 def _without_maths(markup: str) -> str:
     """Jupyter would typeset whatever lies between two dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+
+
+def _hides_invalid(result: Result) -> bool:
+    """Whether some row, or some estimate in it, cannot say how many invalid trials it leaves out."""
+    cells = (cell for row in result.rows for cell in row)
+    return (
+        not result.left_out
+        or None in result.left_out
+        or any(isinstance(cell, Estimate) and cell.invalid is None for cell in cells)
+    )
 
 
 def _has_worst_case(cell: object) -> bool:

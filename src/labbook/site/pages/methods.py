@@ -29,7 +29,7 @@ def methods_of(finding: Finding) -> Iterator[tuple[str, str, str]]:
         found = estimates(result, index) if result else []
         if named := "; ".join(list(dict.fromkeys(e.text.method for e in found if e.method))[:6]):
             meanings = [meaning for word, meaning in _MEANINGS.items() if word in named.lower()]
-            if any(e.invalid for e in found):
+            if any(e.invalid != 0 for e in found):
                 meanings.append("Invalid trials never took place, and count as neither pass nor fail.")
             if any(e.missing for e in found):
                 meanings.append("Rows with no value are left out and counted as missing.")
