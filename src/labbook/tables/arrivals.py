@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from labbook.errors import RefusedError
 from labbook.tables.doubles import SUSPECTS_A_ROUND, as_text, described, equal, suspects
-from labbook.tables.rows import any_null
+from labbook.tables.redacted_rows import RedactedRows
+from labbook.tables.rows import Rows, any_null
 from labbook.tables.scans import listed, sql, union
 from labbook.tables.scorers import mixed_scorers
 from labbook.tables.table import Table
@@ -59,6 +60,18 @@ class Arrival(Struct, frozen=True, kw_only=True):
                 f"These rows repeat rows in force in table {self.table.name} ({count}); one is {place}, which {entry} "
                 f"recorded. If this is that entry's file, grown or edited, add `--update {entry}`. If these "
                 f"really are new trials, add --append{' and give them keys of their own' * bool(self.key)}."
+            )
+
+    def check_redacted_repeats(self, ours: str, rows: Rows, theirs: str) -> None:
+        """A row that lost cells to a redaction no longer equals its repeat. `theirs` scans some of `rows`."""
+        if not (self.compared and self.table.has_rewritten_rows):
+            return
+        redacted = RedactedRows(self.cursor, rows, theirs)
+        if found := redacted.first_restored(redacted.rows, ours, redacted.alike(self.compared)):
+            row, column, entry = found[0], found[1], self.table.state.name(found[2])
+            raise RefusedError(
+                f"{_start(self.locate(row))} repeats a row of {entry}, but for {column}, which was redacted there. "
+                f"If this is that entry's file, add `--update {entry}`. If these really are new trials, add --append."
             )
 
     def check_key_against(self, graded: str) -> None:

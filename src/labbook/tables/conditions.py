@@ -46,7 +46,7 @@ def find_matching(
     draft: Staging, cursor: "Connection", tables: Tables, source: TableSource, where: str
 ) -> int:
     """Puts the `_row` of each valid row that meets the condition in the temporary table `matching`; counts them."""
-    ids = iter(engine.matching_rows(source.name, where, _Catalog(tables, source)))
+    ids = engine.matching_rows(source.name, where, _Catalog(tables, source))
     # Handing DuckDB a long Python list is far slower than handing it a file.
     path = draft.scratch / "matching.txt"
     with path.open("w") as file:

@@ -37,7 +37,7 @@ def invalid_if_clear(arrival: Arrival, batch: str, columns: Columns) -> int | No
     hashed = {name: columns[name] for name in key or arrival.compared}
     if not hashed or arrival.count > SMALL_BATCH_ROWS or table.log.stored_rows > MOST_ROWS:
         return None
-    if any(name.lower() in table.regraded for name in key):
+    if table.has_rewritten_rows or any(name.lower() in table.regraded for name in key):
         return None
     memory, name = table.store.memory, (table.name, frozenset(hashed.items()), len(table.objects.tombstones))
     if name not in memory:

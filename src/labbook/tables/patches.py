@@ -51,7 +51,7 @@ class Cells:
             is_written = "true" if clears and name.lower() in written else f"{value} IS NOT NULL"
             cells.append(f"CASE WHEN {is_written} THEN {{'v': {value}}} END AS {self.fields[name]}")
         owners = [act for act in regrades for _ in act.effect.parts]
-        paths = [table.objects.path(part) for act in regrades for part in act.effect.parts]
+        paths = table.paths(regrades)
         return sql(
             "written_cells",
             batch=batch_of("c0"),
@@ -120,5 +120,5 @@ class Patch:
 
 def row_ids(table: Table, acts: Sequence[Act[RowChange]]) -> str:
     """The ids that invalidations or retirements list, as `_batch` and `_ordinal`."""
-    paths = [table.objects.path(part) for act in acts for part in act.effect.parts]
+    paths = table.paths(acts)
     return f"SELECT {batch_of('c0')} AS _batch, {ordinal_of('c0')} AS _ordinal FROM {files_sql(paths, 1)}"

@@ -227,6 +227,7 @@ def _admit(arrival: Arrival, batch_id: str, columns: Columns, has_rule: bool) ->
     if table.log.batches and (arrival.compared or arrival.key):
         rows = Rows(table, columns)
         arrival.check_repeats(arrival.rows, rows.recorded)
+        arrival.check_redacted_repeats(arrival.rows, rows, rows.recorded)
         arrival.check_key_against(rows.graded)
     return invalid
 
@@ -240,15 +241,16 @@ def _updated(
     delta = update.match(tables)
     was_exhaustive, is_exhaustive = file in table.exhaustive_files, bool(plan.options.get("exhaustive"))
     if delta.unchanged == reading.rows and not delta.retired and was_exhaustive == is_exhaustive:
-        raise RefusedError(
-            f"These are the rows of {table.state.name(file)} as they stand: nothing has changed."
-        )
+        same = f"These are the rows of {table.state.name(file)} as they stand: nothing has changed."
+        raise RefusedError(" ".join([same, *update.remarks]))
     if was_exhaustive and not is_exhaustive:
         update.remarks.append("Without --exhaustive, the file's rows count as a sample from now on.")
     arrival = replace(arrival, rows=update.arriving)
     rows = Rows(table, columns)
     arrival.check_own_key()
-    arrival.check_repeats(update.arriving_as_recorded, update.of_other_files(rows.recorded))
+    others = update.of_other_files(rows.recorded)
+    arrival.check_repeats(update.arriving_as_recorded, others)
+    arrival.check_redacted_repeats(update.arriving_as_recorded, rows, others)
     arrival.check_key_against(update.staying(rows.graded))
     if reading.rules and holds_logs(table):
         arrival.check_scorers(update.staying(rows.recorded))

@@ -15,6 +15,7 @@ from labbook.tables.contests import refuse_contests
 from labbook.tables.disagreements import unresolvable
 from labbook.tables.doubles import as_text, described, equal
 from labbook.tables.options import RegradeOptions, reader_options
+from labbook.tables.redacted_rows import marked_sql
 from labbook.tables.rows import Rows
 from labbook.tables.rules import check_names, column_names, known_column
 from labbook.tables.scans import ROW_ID, listed, reading_sql, sql
@@ -65,6 +66,7 @@ def stage_regrade(
     with table.store.cursor("The grades cannot be applied") as cursor:
         grades = _Grades(table, cursor, reading, given, on)
         of = grades.match()
+        grades.refuse_restoring(written)
         blanks = options.get("blanks") or grades.refuse_erasures(written)
         written = _worth_storing(table, written, grades.firsts(grades.differs(n, blanks) for n in written))
         changes = [grades.change(column, blanks) for column in written]
@@ -176,6 +178,21 @@ class _Grades:
                 )
         count: int = self._cursor.execute(f"SELECT count(*) FROM ({self._trials})").fetchall()[0][0]
         return count
+
+    def refuse_restoring(self, written: Columns) -> None:
+        """A file of grades often carries the graded text along, as it was before a redaction."""
+        if not self._table.objects.tombstones:
+            return
+        restores = (
+            f"{marked_sql(f'old{n}')} AND new{n} IS NOT NULL AND NOT {marked_sql(f'new{n}')}"
+            for n in map(self._numbers.get, written)
+        )
+        for name, first in zip(written, self.firsts(restores), strict=True):
+            if first is not None:
+                raise RefusedError(
+                    f"The {name} of {self._reading.locate(first)} was redacted, and this file would store it "
+                    "again. Leave the column out, or leave the cell blank and add `--blanks keep`."
+                )
 
     def refuse_erasures(self, written: Columns) -> Blanks:
         erasures = (f"new{n} IS NULL AND old{n} IS NOT NULL" for n in map(self._numbers.get, written))

@@ -111,13 +111,13 @@ class Rows:
 
     def _is_worth_saving(self) -> bool:
         """For a small table, planning the joins costs more than running them, and each query plans several."""
-        patch, objects = self.patch, self.table.objects
+        patch = self.patch
         if not (patch.corrected_files or patch.retirements or self._settled):
             return False
         if self.at_most > _SAVED_ROWS or len(self.batches) > _SAVED_BATCHES:
             return False
-        parts = [part for act in (*self.batches, *patch.cells.regrades) for part in act.effect.parts]
-        return sum(objects.path(part).stat().st_size for part in parts) <= _SAVED_BYTES
+        paths = self.table.paths([*self.batches, *patch.cells.regrades])
+        return sum(path.stat().st_size for path in paths) <= _SAVED_BYTES
 
     def _saved_trials(self) -> str:
         table = self.table

@@ -162,7 +162,7 @@ class Scanner:
         stored = table.schema(first.schema)
         owners = [act for act in batches for _ in act.effect.parts]
         starts = [sum(act.effect.rows[:n]) for act in batches for n in range(len(act.effect.parts))]
-        paths = [table.objects.path(part) for act in batches for part in act.effect.parts]
+        paths = table.paths(batches)
         earlier_id = f"c{len(stored)}::VARCHAR"
         return sql(
             "stored_rows",

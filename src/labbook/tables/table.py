@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterable
 from contextlib import nullcontext, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from labbook.errors import RefusedError
-from labbook.ledger.effects import Effect, Regrade, RowChange
+from labbook.ledger.effects import Batch, Effect, Regrade, RowChange
 from labbook.ledger.objects import Objects, RedactedError
 from labbook.readers import NULL_TYPE, combine_columns
 from labbook.readers.column_types import parse, render
@@ -68,6 +69,29 @@ class Table:
             return []
         named = (name for act in acts for name in act.effect.objects())
         return [(name, objects.current(name)) for name in named if name in objects.tombstones]
+
+    def is_rewritten(self, act: Act[Batch]) -> bool:
+        """Whether a redaction changed its rows."""
+        return any(part in self.objects.tombstones for part in act.effect.parts)
+
+    @cached_property
+    def has_rewritten_rows(self) -> bool:
+        batches = self.log.batches if self.objects.tombstones else ()
+        return any(act.counts and self.is_rewritten(act) for act in batches)
+
+    def paths(self, acts: Iterable[Act[Batch | RowChange]]) -> list[Path]:
+        """Their parts, in order."""
+        paths: list[Path] = []
+        for act in acts:
+            try:
+                paths += map(self.objects.path, act.effect.parts)
+            except RedactedError as error:
+                name = self.state.name(act.entry)
+                raise RedactedError(
+                    f"Table {self.name} needs what {name} stored, and {error} To go on without that entry: "
+                    f"`labbook entry new --overturns {name} -m 'Its rows are gone'`."
+                ) from None
+        return paths
 
     def load(self, name: str | None, type: type[T]) -> T:
         key = (self.objects.current(name or ""), type)

@@ -12,9 +12,11 @@ from labbook.ledger.effects import Retire
 from labbook.ledger.objects import RedactedError
 from labbook.readers import Reading
 from labbook.readers.parts import parquet_sql
+from labbook.tables.accounts import counted
 from labbook.tables.catalog import Tables
 from labbook.tables.conditions import find_matching
 from labbook.tables.patches import row_ids
+from labbook.tables.redacted_rows import RedactedRows
 from labbook.tables.rows import Rows, any_null
 from labbook.tables.scans import (
     ROW_ID,
@@ -69,6 +71,11 @@ class Update:
         uneven = self._set_unchanged_aside(compared)
         most = min(uneven, self._count_earlier())
         could_pair = most > 0 and self._pair("whole", whole) < most
+        redacted = None
+        if could_pair and any(map(table.is_rewritten, earlier.batches)):
+            unpaired = f"FROM ({earlier.recorded}) SEMI JOIN earlier USING (_batch, _ordinal)"
+            redacted = RedactedRows(cursor, earlier, unpaired)
+            self._pair_redacted(redacted, compared)
         if could_pair and had != has and had & has:
             shared = _fingerprint([name for name in earlier.columns if name.lower() in had & has])
             if dropped and not table.key:
@@ -79,6 +86,8 @@ class Update:
             key = f"if({any_null(table.key)}, NULL, {_fingerprint(table.key)})"
             self._pair("key", key, order="_valid DESC, _lb_place DESC, _ordinal DESC")
             self._find_reruns(tables)
+        if redacted:
+            self._refuse_restoring(redacted, [name for name in compared if name.lower() in had & has])
         if dropped:
             self.remarks.append(f"The file no longer has {dropped}, so its rows have no value there.")
         [counts] = cursor.execute(
@@ -142,10 +151,36 @@ class Update:
     def _count_earlier(self) -> int:
         return int(self._cursor.execute("SELECT count(*) FROM earlier").fetchall()[0][0])
 
-    def _pair(self, how: str, fingerprint: str, order: str = "_lb_place, _ordinal") -> int:
-        sides = {"recorded": self._earlier.recorded, "file": self._file}
+    def _pair(self, how: str, fingerprint: str, order: str = "_lb_place, _ordinal", among: str = "") -> int:
+        sides = {"recorded": among or self._earlier.recorded, "file": self._file}
         query = sql("update_pairs", how=how, print=fingerprint, order=order, **sides)
         return int(self._cursor.execute(query).fetchall()[0][0])
+
+    def _pair_redacted(self, redacted: RedactedRows, compared: Sequence[str]) -> None:
+        """A row that differs only where it was redacted stands as it is."""
+        for marked, rows in redacted.by_markers():
+            rest = [name for name in compared if name not in marked]
+            if count := self._pair("whole", _fingerprint(rest) if rest else "0", among=rows):
+                self.remarks.append(
+                    f"What was redacted from {', '.join(marked)} stays so in {counted(count, 'row')}."
+                )
+
+    def _refuse_restoring(self, redacted: RedactedRows, shared: Sequence[str]) -> None:
+        """A re-run is a new trial, and is free to have any cell."""
+        edited = (
+            f"FROM ({redacted.rows}) JOIN pairs USING (_batch, _ordinal) WHERE _lb_how IN ('shared', 'key')"
+        )
+        retired = f"FROM ({redacted.rows}) ANTI JOIN pairs USING (_batch, _ordinal)"
+        added = f"FROM ({self._file}) WHERE _ordinal NOT IN (SELECT _lb_line FROM pairs)"
+        found = redacted.first_restored(edited, self._file, "old._lb_line = new._ordinal")
+        if found := found or redacted.first_restored(retired, added, redacted.alike(shared)):
+            row, column, entry = found
+            raise RefusedError(
+                f"The {column} of {self._reading.locate(row)} may be what was redacted from "
+                f"{self._table.state.name(entry)}, and this update would store it again. Leave such cells "
+                "empty in the file, or write [redacted] in place of the text. A value that is new can be "
+                "given to `labbook regrade`."
+            )
 
     def _refuse_lookalikes(self, shared: str, whole: str, dropped: str) -> None:
         sides = {"recorded": self._earlier.recorded, "file": self._whole_file}
