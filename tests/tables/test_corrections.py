@@ -201,3 +201,14 @@ def test_an_importers_rules_apply_to_a_new_table(book, cli, samples):
     assert "matches the log" in printed
     rules = book.table("evals").rules
     assert rules.outcome == "score" and rules.unit and "epoch" in rules.key
+
+
+@pytest.mark.parametrize("rule", ["Error = 'net'", "COLUMNS('^err') = 'net'"])
+def test_a_regrade_that_the_rule_reads_changes_which_trials_wait(book, rows, rule):
+    book.record([{"id": 1, "error": "net", "passed": False}], "runs", key="id", invalid_when=rule)
+    assert rows(book, "SELECT count(*) FROM invalid.runs") == [(1,)]
+    book.record([{"id": 1, "error": None, "passed": True}], "runs")
+    book.regrade([{"id": 1, "passed": False}], "runs")
+    assert rows(book, "SELECT count(*) FROM invalid.runs") == [(0,)]
+    book.regrade([{"id": 1, "error": "net"}], "runs")
+    assert rows(book, "SELECT error, passed FROM invalid.runs") == [("net", False)]

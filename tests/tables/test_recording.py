@@ -305,3 +305,11 @@ def test_four_processes_append_at_once_and_one_wins_each_key(book, rows, cli):
     assert rows(book, "SELECT id, writer FROM raced ORDER BY id") == sorted(won)
     assert sorted(id for id, _ in won) == [0, 5, 10, 15, 20]
     cli("verify")
+
+
+@pytest.mark.parametrize("earlier", [0, 3])
+def test_an_empty_text_repeats_a_missing_one(book, refused, earlier):
+    book.record([{"id": 0, "error": None}, {"id": -1, "error": "net"}], "runs")
+    for n in range(earlier):
+        book.record([{"id": n + 1, "error": ""}], "runs")
+    assert "repeat" in refused(book.record, [{"id": 0, "error": ""}], "runs")

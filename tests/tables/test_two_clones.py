@@ -71,6 +71,14 @@ class Model:
             self.conflict |= any(times > 1 for times in Counter(seen).values())
         for version in self.versions:
             self.grade(version)
+        rows = {v.row for v in self.versions}
+        self.gone_corrected = {
+            v.trial
+            for v in retired
+            if v.row not in rows
+            and v.entry in self.standing
+            and any(v.row in (*entry.grades, *entry.invalidates) for entry in self.standing)
+        }
         runs = [entry for entry in self.standing if entry.file]
         for one, other in combinations(runs, 2):
             rivals = one.file is other.file or replaced_by(one) & replaced_by(other)
@@ -121,13 +129,14 @@ class TwoClones(RuleBasedStateMachine):
     def attempt(self, clone, entry, operation):
         """In an uncontested table, exactly those entries are signed that leave it so."""
         before, after = Model(self.entries[clone]), Model([*self.entries[clone], entry])
+        is_wrong = after.conflict or any(v.trial in after.gone_corrected for v in entry.versions)
         try:
             entry.id = operation(self.books[clone]).id
             self.entries[clone].append(entry)
         except (RefusedError, ContestedError):
-            assert before.conflict or after.conflict
+            assert before.conflict or is_wrong
         else:
-            assert before.conflict or not after.conflict
+            assert before.conflict or not is_wrong
         self.compare(clone)
 
     def compare(self, clone):

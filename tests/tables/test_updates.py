@@ -156,3 +156,53 @@ def test_a_column_that_the_file_now_has_takes_the_place_of_the_earlier_set(book,
     update = book.record(named, "runs", update=update.name)
     assert rows(book, query) == [(1, "alder", 3, True), (2, "elm", 3, None), (3, "fir", 3, None)]
     assert update.report.batch.origin.set == {"sweep": 3}
+
+
+@pytest.mark.parametrize("key", ["id", None])
+def test_corrected_rows_that_were_removed_do_not_come_back_uncorrected(book, refused, rows, key):
+    first = book.record(results(4), "runs", key=key)
+    book.invalidate("runs", "id = 2")
+    book.regrade([{"id": 3, "passed": True}], "runs", on="id")
+    cut = book.record(results(1), "runs", update=first.name)
+    assert f"removed by {cut.name} (2 of 5)" in refused(book.record, results(5), "runs", update=first.name)
+    assert f"--overturns {cut.name}" in refused(book.record, results(3)[2:], "runs")
+    book.record(results(2), "runs", update=first.name, dry_run=True)
+    book.record(results(5), "runs", update=first.name, overturns=cut.name)
+    assert rows(book, "SELECT id, passed FROM runs ORDER BY id") == [
+        (0, False),
+        (1, False),
+        (3, True),
+        (4, False),
+    ]
+
+
+def test_a_stale_file_does_not_turn_a_rerun_back_into_its_invalid_trial(book, refused):
+    first = book.record(results(2), "runs", key="id")
+    book.invalidate("runs", "ms = 1")
+    book.record(results(2, replaced=[1]), "runs", update=first.name)
+    assert "without their corrections" in refused(book.record, results(2), "runs", update=first.name)
+
+
+def test_an_edit_of_a_corrected_row_can_be_undone_by_another(book, rows):
+    first = book.record(results(2), "runs", key="id")
+    book.regrade([{"id": 1, "passed": True}], "runs")
+    for file in (results(2, replaced=[1]), results(2)):
+        book.record(file, "runs", update=first.name)
+    assert rows(book, "SELECT ms FROM runs WHERE passed") == [(1,)]
+
+
+@pytest.mark.parametrize("key", ["model,id", None])
+def test_correcting_a_set_value_keeps_the_rows_corrections(book, rows, key):
+    first = book.record(results(2), "runs", key=key, set={"model": "aldr"})
+    book.invalidate("runs", "id = 0")
+    book.regrade([{"id": 1, "passed": True}], "runs", on="id")
+    book.record(results(2), "runs", update=first.name, set={"model": "alder"})
+    assert rows(book, "SELECT model, id, passed FROM runs") == [("alder", 1, True)]
+
+
+def test_a_file_that_took_in_another_entrys_rows_supersedes_it(book, refused, rows):
+    first = book.record(results(1), "runs", key="id")
+    other = book.record(results(2)[1:], "runs")
+    assert f"--supersedes {other.name}" in refused(book.record, results(3), "runs", update=first.name)
+    book.record(results(3), "runs", update=first.name, supersedes=other.name)
+    assert rows(book, "SELECT count(*) FROM runs") == [(3,)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from labbook.engine.quoting import identifier
 from labbook.errors import RefusedError
 from labbook.tables.doubles import SUSPECTS_A_ROUND, as_text, described, equal, suspects
 from labbook.tables.redacted_rows import RedactedRows
@@ -27,6 +28,14 @@ class Arrival(Struct, frozen=True, kw_only=True):
     compared: tuple[str, ...]
     """The columns in which a repeat equals the row that it repeats."""
     locate: Callable[[int], str]
+    texts: tuple[str, ...]
+    """Where there is no key, the compared columns of text."""
+    is_update: bool
+
+    def comparable(self, rows: str) -> str:
+        """CSV cannot tell an empty text from a missing one, so the same rows as JSON must not pass for new."""
+        blanks = ", ".join(f"nullif({name}, '') AS {name}" for name in map(identifier, self.texts))
+        return f"SELECT * REPLACE ({blanks}) FROM ({rows})" if blanks else rows
 
     def count_invalid(self) -> int:
         [(count,)] = self.cursor.execute(f"SELECT count(*) FROM ({self.rows}) WHERE NOT _valid").fetchall()
@@ -52,26 +61,40 @@ class Arrival(Struct, frozen=True, kw_only=True):
                     f"({described(key, values)}). Remove one, or add the column that tells them apart to the key."
                 )
 
-    def check_repeats(self, ours: str, theirs: str) -> None:
-        """Both are scans of rows as they were recorded."""
-        if found := self._meeting(self.compared, ours, theirs):
+    def check_repeats(self, ours: str, rows: Rows, theirs: str) -> None:
+        """Both are scans of rows as they were recorded, and `theirs` is some of `rows`."""
+        if not self.compared:
+            return
+        if found := self._meeting(self.compared, self.comparable(ours), self.comparable(theirs)):
             count, place, entry, _ = found
             raise RefusedError(
                 f"These rows repeat rows in force in table {self.table.name} ({count}); one is {place}, which {entry} "
-                f"recorded. If this is that entry's file, grown or edited, add `--update {entry}`. If these "
+                f"recorded. {self._if_same_file(entry)} If these "
                 f"really are new trials, add --append{' and give them keys of their own' * bool(self.key)}."
             )
+        if (gone := rows.gone_corrected()) and (found := self._meeting(self.compared, ours, gone)):
+            count, place, entry, _ = found
+            raise RefusedError(
+                f"These rows were regraded or invalidated, and then removed by {entry} ({count}); one is {place}. "
+                f"They would come back without their corrections. To keep those, update their file with "
+                f"`--overturns {entry}`. To take the rows as new trials, add --append."
+            )
+        if self.table.has_rewritten_rows:
+            self._check_redacted_repeats(ours, rows, theirs)
 
-    def check_redacted_repeats(self, ours: str, rows: Rows, theirs: str) -> None:
-        """A row that lost cells to a redaction no longer equals its repeat. `theirs` scans some of `rows`."""
-        if not (self.compared and self.table.has_rewritten_rows):
-            return
+    def _if_same_file(self, entry: str) -> str:
+        if self.is_update:
+            return f"If this file now holds that entry's rows too, add `--supersedes {entry}`."
+        return f"If this is that entry's file, grown or edited, add `--update {entry}`."
+
+    def _check_redacted_repeats(self, ours: str, rows: Rows, theirs: str) -> None:
+        """A row that lost cells to a redaction no longer equals its repeat."""
         redacted = RedactedRows(self.cursor, rows, theirs)
         if found := redacted.first_restored(redacted.rows, ours, redacted.alike(self.compared)):
             row, column, entry = found[0], found[1], self.table.state.name(found[2])
             raise RefusedError(
                 f"{_start(self.locate(row))} repeats a row of {entry}, but for {column}, which was redacted there. "
-                f"If this is that entry's file, add `--update {entry}`. If these really are new trials, add --append."
+                f"{self._if_same_file(entry)} If these really are new trials, add --append."
             )
 
     def check_key_against(self, graded: str) -> None:

@@ -24,7 +24,8 @@ class _Hashes:
         table = arrival.table
         unseen = table.log.batches[self._seen if self._log is table.log else 0 :]
         if missing := [act for act in unseen if act.counts and act.effect.id not in self.batches]:
-            query = f"SELECT list(DISTINCT hash({listed(columns)})) FROM ({Scanner(table).scan(missing, columns)})"
+            rows = arrival.comparable(Scanner(table).scan(missing, columns))
+            query = f"SELECT list(DISTINCT hash({listed(columns)})) FROM ({rows})"
             self.hashes.update(arrival.cursor.execute(query).fetchall()[0][0] or ())
             self.batches.update(act.effect.id for act in missing)
         self._log, self._seen = table.log, len(table.log.batches)
@@ -39,7 +40,10 @@ def invalid_if_clear(arrival: Arrival, batch: str, columns: Columns) -> int | No
         return None
     if table.has_rewritten_rows or any(name.lower() in table.regraded for name in key):
         return None
-    memory, name = table.store.memory, (table.name, frozenset(hashed.items()), len(table.objects.tombstones))
+    memory, name = (
+        table.store.memory,
+        (table.name, frozenset(hashed.items()), arrival.texts, len(table.objects.tombstones)),
+    )
     if name not in memory:
         # A process that records once is better off with the exact checks.
         memory[name] = _Hashes()
@@ -47,7 +51,9 @@ def invalid_if_clear(arrival: Arrival, batch: str, columns: Columns) -> int | No
     known: _Hashes = memory[name]
     hashed = dict(sorted(hashed.items()))
     known.catch_up(arrival, hashed)
-    query = f"SELECT hash({listed(hashed)}), _valid, {any_null(key)} FROM ({arrival.rows})"
+    query = (
+        f"SELECT hash({listed(hashed)}), _valid, {any_null(key)} FROM ({arrival.comparable(arrival.rows)})"
+    )
     rows = arrival.cursor.execute(query).fetchall()
     hashes = {row[0] for row in rows}
     breaks_key = key and (len(hashes) < len(rows) or any(lacks_key for *_, lacks_key in rows))

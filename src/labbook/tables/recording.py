@@ -40,6 +40,8 @@ class RecordPlan(Struct, frozen=True, kw_only=True):
     set: Mapping[str, object]
     inherited: tuple[str, ...]
     """Those of `set` that come from the file's earlier record. They give way to a row's own value."""
+    reset: frozenset[str]
+    """Those, in lower case, that were set to another value then."""
     updates: str | None
     options: RecordOptions
 
@@ -75,7 +77,8 @@ def plan_record(tables: Tables, name: str, options: RecordOptions, updates: str 
             f"and rules apply to all its rows. Leave them out, or change them first: `{command}`."
         )
     constants = dict(options.get("set") or {})
-    earlier, given = _earlier_origin(table, updates).set if updates else {}, set(map(str.lower, constants))
+    earlier = _earlier_origin(table, updates).set if updates else {}
+    given = {name.lower(): str(value) for name, value in constants.items()}
     inherited = {name: value for name, value in earlier.items() if name.lower() not in given}
     return RecordPlan(
         table=table.name,
@@ -83,6 +86,9 @@ def plan_record(tables: Tables, name: str, options: RecordOptions, updates: str 
         rules=table.rules if table.log.batches else rules,
         set=inherited | constants,
         inherited=tuple(inherited),
+        reset=frozenset(
+            n.lower() for n, value in earlier.items() if str(value) != given.get(n.lower(), str(value))
+        ),
         updates=updates,
         options=options,
     )
@@ -139,13 +145,16 @@ def stage_rows(
         breaks_rule = invalid_sql(table.store, rules.invalid_when, columns)
         key = tuple(spelled(name, columns) or name for name in rules.key)
         shared = tuple(name for name in table.columns_in_force if spelled(name, reading.columns))
+        compared = () if options.get("append") else tuple(columns) if key else shared
         arrival = Arrival(
             table=table,
             cursor=cursor,
             rows=f"SELECT *, NOT {breaks_rule} AS _valid FROM ({reading_sql(reading, columns)})",
             count=reading.rows,
             key=key,
-            compared=() if options.get("append") else tuple(columns) if key else shared,
+            compared=compared,
+            texts=() if key else tuple(name for name in compared if columns[name] == "VARCHAR"),
+            is_update=bool(plan.updates),
             locate=reading.locate,
         )
         if plan.updates:
@@ -226,8 +235,7 @@ def _admit(arrival: Arrival, batch_id: str, columns: Columns, has_rule: bool) ->
     arrival.check_own_key()
     if table.log.batches and (arrival.compared or arrival.key):
         rows = Rows(table, columns)
-        arrival.check_repeats(arrival.rows, rows.recorded)
-        arrival.check_redacted_repeats(arrival.rows, rows, rows.recorded)
+        arrival.check_repeats(arrival.rows, rows, rows.recorded)
         arrival.check_key_against(rows.graded)
     return invalid
 
@@ -238,7 +246,7 @@ def _updated(
     table = arrival.table
     file = table.log.file_of(plan.updates or "")
     update = Update(draft, arrival.cursor, table, file, reading, columns)
-    delta = update.match(tables)
+    delta = update.match(tables, plan.reset)
     was_exhaustive, is_exhaustive = file in table.exhaustive_files, bool(plan.options.get("exhaustive"))
     if delta.unchanged == reading.rows and not delta.retired and was_exhaustive == is_exhaustive:
         same = f"These are the rows of {table.state.name(file)} as they stand: nothing has changed."
@@ -248,9 +256,7 @@ def _updated(
     arrival = replace(arrival, rows=update.arriving)
     rows = Rows(table, columns)
     arrival.check_own_key()
-    others = update.of_other_files(rows.recorded)
-    arrival.check_repeats(update.arriving_as_recorded, others)
-    arrival.check_redacted_repeats(update.arriving_as_recorded, rows, others)
+    arrival.check_repeats(update.arriving_as_recorded, rows, update.of_other_files(rows.recorded))
     arrival.check_key_against(update.staying(rows.graded))
     if reading.rules and holds_logs(table):
         arrival.check_scorers(update.staying(rows.recorded))

@@ -13,7 +13,20 @@ from labbook.ledger.effects import Batch, Regrade
 from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act
 from labbook.tables.patches import Cells, Patch
-from labbook.tables.scans import PLACE_COLUMNS, ROW_ID, Scanner, Segment, listed, recast, sql, union
+from labbook.tables.scans import (
+    PLACE_COLUMNS,
+    ROW_ID,
+    Scanner,
+    Segment,
+    batch_of,
+    files_sql,
+    listed,
+    ordinal_of,
+    per_file,
+    recast,
+    sql,
+    union,
+)
 from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns
 from labbook.tables.table import Table, spelled, with_missing
@@ -50,6 +63,22 @@ class Rows:
     def graded(self) -> str:
         """The rows in force as corrected, with `_valid`, `_lb_invalidated` and `_lb_regraded_by`."""
         return self.judged(union([self.corrected(rows, touched) for touched, rows in self._runs()]))
+
+    def gone_corrected(self) -> str | None:
+        """Corrected rows that updates removed, as recorded. `_entry` is the update."""
+        patch = self.patch
+        if not (patch.retirements and patch.corrected_files):
+            return None
+        return sql(
+            "gone_corrected",
+            stored=union([segment.sql for segment in self.segments]),
+            batch=batch_of("c0"),
+            ordinal=ordinal_of("c0"),
+            entry=per_file([act.entry for act in patch.retirements for _ in act.effect.parts], "VARCHAR"),
+            files=files_sql(self.table.paths(patch.retirements), 1),
+            patch=patch.corrections,
+            recorded=self.recorded,
+        )
 
     def corrected(self, rows: str, touched: bool = True) -> str:
         if not (touched and self.patch.corrected_files):

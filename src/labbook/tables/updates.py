@@ -1,6 +1,6 @@
 """A file that was recorded before, grown or edited: which rows stay, which are edited, added and retired."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,11 +61,13 @@ class Update:
         self._as_read = reading_sql(reading, reading.columns)
         self.remarks: list[str] = []
 
-    def match(self, tables: Tables) -> Delta:
+    def match(self, tables: Tables, reset: Collection[str]) -> Delta:
+        """`reset` are columns that `--set` gives a new value, which says nothing about which row is which."""
         table, earlier, cursor = self._table, self._earlier, self._cursor
         had = {name.lower() for act in earlier.batches for name in table.schema(act.effect.schema)}
         has = {name.lower() for name in self._reading.columns}
         compared = [name for name in earlier.columns if name.lower() in had | has]
+        kept = [name for name in compared if name.lower() in (had & has).difference(reset)]
         whole = _fingerprint(compared)
         dropped = ", ".join(name for name in earlier.columns if name.lower() in had - has)
         uneven = self._set_unchanged_aside(compared)
@@ -76,8 +78,8 @@ class Update:
             unpaired = f"FROM ({earlier.recorded}) SEMI JOIN earlier USING (_batch, _ordinal)"
             redacted = RedactedRows(cursor, earlier, unpaired)
             self._pair_redacted(redacted, compared)
-        if could_pair and had != has and had & has:
-            shared = _fingerprint([name for name in earlier.columns if name.lower() in had & has])
+        if could_pair and kept and len(kept) < len(compared):
+            shared = _fingerprint(kept)
             if dropped and not table.key:
                 self._refuse_lookalikes(shared, whole, dropped)
             self._pair("shared", shared)
@@ -87,7 +89,7 @@ class Update:
             self._pair("key", key, order="_valid DESC, _lb_place DESC, _ordinal DESC")
             self._find_reruns(tables)
         if redacted:
-            self._refuse_restoring(redacted, [name for name in compared if name.lower() in had & has])
+            self._refuse_restoring(redacted, kept)
         if dropped:
             self.remarks.append(f"The file no longer has {dropped}, so its rows have no value there.")
         [counts] = cursor.execute(
