@@ -211,3 +211,14 @@ def test_what_a_receipt_states_quotes_no_row(book, log_of):
         run.log(name="private", more=1)
     assert "private" in log_of(book, "refusal")
     assert "private" not in str(book.receipt("last").end)
+
+
+def test_a_row_of_an_update_may_give_a_column_that_was_set_before(book):
+    first = book.record([{"task": 1, "passed": True}], "trials", key="model,task", set={"model": "a"})
+    with book.run("trials", update=first.name) as run:
+        run.log(model="a", task=1, passed=True)
+        run.log(model="b", task=1, passed=False)
+    assert book.sql("SELECT model, passed FROM trials ORDER BY model").fetchall() == [
+        ("a", True),
+        ("b", False),
+    ]

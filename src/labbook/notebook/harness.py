@@ -43,9 +43,13 @@ class Run:
         preparation = Preparation(self._book, self._request)
         recording = preparation.recording
         assert recording
-        constants = {name.lower() for name in recording.set}
+        # What an update carries over is only a default, which a row may give or leave out.
+        defaults = {name.lower() for name in recording.inherited}
+        constants = {name.lower() for name in recording.set} - defaults
+        key = recording.rules.key
         # An invalid trial may lack its key, or share it with its re-run.
-        key = () if recording.rules.invalid_when else recording.rules.key
+        if recording.rules.invalid_when or any(name.lower() in defaults for name in key):
+            key = ()
         self._checker = RowChecker(
             recording.columns,
             unique=[name for name in key if name.lower() not in constants],
