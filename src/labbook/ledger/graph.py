@@ -18,6 +18,11 @@ class Graph:
     def __contains__(self, record_id: str) -> bool:
         return record_id in self._places
 
+    @property
+    def is_one_line(self) -> bool:
+        """Whether each record follows all that were added before it."""
+        return len(self._tips) <= 1
+
     def add(self, record_id: str, parents: tuple[str, ...]) -> None:
         """Parents must be added first."""
         places, tips = self._places, self._tips
