@@ -21,7 +21,9 @@ def test_a_file_with_17_replaced_rows_keeps_its_size_and_its_regrades(book, refu
     assert rows(book, "SELECT count(*), max(ms) FROM runs") == [(100, 99)]
 
 
-def test_equal_rows_match_as_a_multiset(book, rows):
+@pytest.mark.parametrize("rows_a_pass", [1, 100])
+def test_equal_rows_match_as_a_multiset(book, rows, monkeypatch, rows_a_pass):
+    monkeypatch.setattr("labbook.tables.updates._ROWS_A_PASS", rows_a_pass)
     first = book.record([{"n": 1}] * 3 + [{"n": 2}], "runs")
     second = book.record([{"n": 1}] * 2 + [{"n": 2}] * 2, "runs", update=first.name)
     delta = second.report.batch.origin.delta

@@ -156,7 +156,8 @@ def _stranded_updates(table: Table) -> Iterator[Contest]:
 def _has_merged(table: Table) -> bool:
     """Setting a revoked key's entries aside is, like a merge, a change that no signer checked."""
     log, graph = table.log, table.state.graph
+    if table.state.set_aside or graph.is_one_line:
+        return bool(table.state.set_aside)
     entries = {act.entry for act in log.acts()}
     entries |= {source for target in entries & log.rulings.keys() for source in log.rulings[target]}
-    in_line = all(graph.precedes(*pair) for pair in pairwise(sorted(entries, key=graph.position)))
-    return bool(table.state.set_aside) or not in_line
+    return not all(graph.precedes(*pair) for pair in pairwise(sorted(entries, key=graph.position)))

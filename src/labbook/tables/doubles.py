@@ -23,9 +23,7 @@ def suspects(
     A caller that stops at the first real double gets them a few at a time; one that needs all asks `at_once`.
     """
     hashed = f"hash({listed(names)})"
-    passes = rows // ROWS_A_PASS + 1
-    for number in range(passes):
-        share = f"{hashed} % {passes} = {number}" if passes > 1 else "true"
+    for share in shares(hashed, rows // ROWS_A_PASS + 1):
         query = sql(
             "shared_hashes" if other else "repeated_hashes", hashed=hashed, share=share, one=one, other=other
         )
@@ -33,6 +31,11 @@ def suspects(
         step = found + 1 if at_once else SUSPECTS_A_ROUND
         for start in range(0, found, step):
             yield f"{hashed} IN (SELECT hashed FROM suspects ORDER BY hashed LIMIT {step} OFFSET {start})"
+
+
+def shares(hashed: str, passes: int) -> list[str]:
+    """Conditions that split rows by a hash, so that each pass holds only its share in memory."""
+    return [f"{hashed} % {passes} = {number}" for number in range(passes)] if passes > 1 else ["true"]
 
 
 def equal(names: Sequence[str], one: str, other: str) -> str:

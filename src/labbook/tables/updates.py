@@ -15,6 +15,7 @@ from labbook.readers.parts import parquet_sql
 from labbook.tables.accounts import counted
 from labbook.tables.catalog import Tables
 from labbook.tables.conditions import find_matching
+from labbook.tables.doubles import shares
 from labbook.tables.patches import row_ids
 from labbook.tables.redacted_rows import RedactedRows
 from labbook.tables.rows import Rows, any_null
@@ -35,6 +36,8 @@ from labbook.tables.table import Table
 
 if TYPE_CHECKING:
     from labbook.engine.connection import Connection
+
+_ROWS_A_PASS, _MOST_PASSES = 3_000_000, 8
 
 
 class Update:
@@ -134,8 +137,11 @@ class Update:
         """Narrows both sides to the rows that may have changed, and counts those of the file."""
         earlier, reading, hashed = self._earlier, self._reading, f"hash({listed(compared)})"
         weight = f"(({_fingerprint(compared)} >> 65)::BIGINT | 1)"
-        sides = {"recorded": earlier.recorded, "graded": earlier.graded, "file": self._file}
-        self._cursor.execute(sql("update_sides", hashed=hashed, weight=weight, **sides))
+        sides = {"hashed": hashed, "recorded": earlier.recorded}
+        self._cursor.execute("CREATE TEMP TABLE uneven (_lb_hashed UBIGINT)")
+        for share in shares(hashed, min(_MOST_PASSES, reading.rows // _ROWS_A_PASS + 1)):
+            self._cursor.execute(sql("update_uneven", weight=weight, share=share, file=self._file, **sides))
+        self._cursor.execute(sql("update_sides", graded=earlier.graded, **sides))
         lines = f"SELECT _ordinal FROM ({self._file}) WHERE {hashed} IN (FROM uneven)"
         select = f"FROM ({self._as_read}) SEMI JOIN ({lines}) USING (_ordinal)"
         parts = write_rows(self._draft, self._cursor, select, reading)
