@@ -35,8 +35,8 @@ def test_one_that_breaks_leaves_the_others_standing(rates, trials):
 
 def test_ctrl_c_stops_all_that_are_running(book):
     for number in range(3):
-        endless = f"SELECT sum(hash(n + {number})) AS total FROM later, range(1000000000000) AS steps(n)"
-        book.record_finding(f"f{number}", title="Endless", sql=endless, allow_joins=["steps"])
+        slow = f"SELECT sum(hash(n + {number})) AS total FROM later, range(20000000000) AS steps(n)"
+        book.record_finding(f"f{number}", title="Slow", sql=slow, allow_joins=["steps"])
     book.record([{"x": 1}], "later")
     ctrl_c = threading.Timer(1, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
     before = set(threading.enumerate())
@@ -46,3 +46,4 @@ def test_ctrl_c_stops_all_that_are_running(book):
     for thread in set(threading.enumerate()) - before:
         thread.join(5)
         assert not thread.is_alive()
+    assert not list(book._cache.folder.glob("findings/results/*")), "one ran to its end"
