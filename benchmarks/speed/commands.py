@@ -34,7 +34,7 @@ _OTHERS = (
     ("export duckdb", "export duckdb all.duckdb", "all.duckdb"),
     ("verify", "verify --json", '"ok": true'),
     ("build, nothing new", "build", "site"),
-    ("entry amend", "entry amend last -m 'Amended {n}'", "mended"),
+    ("entry amend", "entry amend last -m 'Amended {n}'", "amendment"),
     ("record", "record rows-{n}.csv --table runs_1", "runs_1"),
     ("run", "run --output made-{n}.csv --table runs_1 -- cp more-{n}.csv made-{n}.csv", "runs_1"),
     ("finding record", "finding record g{n} --title New --sql " + _QUERY, "g{n}"),
@@ -58,9 +58,7 @@ def run(bench: Bench) -> str:
         sample = bench.labbook(book, *arguments)
         expect(f"`{line}` in {sample.output[:300]!r}", sign.format(n=number) in sample.output, True)
         if arguments[0] == "regrade":
-            regrades[book].append(
-                bench.labbook(book, "entry", "show", "last", "--json").answer["entry"]["id"]
-            )
+            regrades[book].append(bench.labbook(book, "entry", "show", "last", "--json").answer["id"])
         return sample
 
     def timed(places: dict[str, Path], line: str, sign: str) -> list[float]:

@@ -17,7 +17,7 @@ TINY = Sizes(
     site_entries=16,
     entries=(13,),
     findings=1,
-    corrections=2,
+    corrections=6,
     wide_rows=20,
     huge_rows=1_000,
 )

@@ -51,7 +51,7 @@ def api_calls(repeats):
         "query(...)": lambda: book.query(QUERY).rows,
         "new_entry(...)": lambda: book.new_entry("From Python").id,
         "record(...)": lambda: book.record([{"model": "api", "trial": next(numbers)}], "runs_2").id,
-        "invalidate(...)": lambda: book.invalidate("runs_3", f"trial = {50 + next(numbers)}").moves,
+        "invalidate(...)": lambda: book.invalidate("runs_3", f"trial = {50 + next(numbers)}").id,
     }
     medians = {}
     for name, call in calls.items():
