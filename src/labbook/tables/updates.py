@@ -186,8 +186,8 @@ class Update:
             raise RefusedError(
                 f"The {column} of {self._reading.locate(row)} may be what was redacted from "
                 f"{self._table.state.name(entry)}, and this update would store it again. Leave such cells "
-                "empty in the file, or write [redacted] in place of the text. A value that is new can be "
-                "given to `labbook regrade`."
+                "empty in the file, or write [redacted] in place of the text. Or give new rows to "
+                "`labbook record` by themselves, and new values to `labbook regrade`."
             )
 
     def _refuse_lookalikes(self, shared: str, whole: str, dropped: str) -> None:
