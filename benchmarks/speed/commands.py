@@ -29,7 +29,7 @@ _OTHERS = (
     ("diff", "diff {start}", "f0"),
     ("release --show", "release start --show", "f0"),
     ("key list", "key list", "SHA256"),
-    ("embed", "embed report.md", "report.md"),
+    ("embed", "embed report-{n}.md", "report-{n}.md"),
     ("export csv", "export csv rows.csv --table runs_0 --force", "rows.csv"),
     ("export duckdb", "export duckdb all.duckdb", "all.duckdb"),
     ("verify", "verify --json", '"ok": true'),
@@ -85,10 +85,10 @@ def run(bench: Bench) -> str:
 
 def _prepared(bench: Bench, source: Path) -> Path:
     book = bench.folder(source.name, source)
-    (book / "report.md").write_text('<!-- labbook table: finding("f0") -->\n<!-- /labbook -->\n')
 
     write_trials(book / "truth.csv", "m13", range(50, 90))
     for number in range(4):
+        (book / f"report-{number}.md").write_text('<!-- labbook table: finding("f0") -->\n<!-- /labbook -->\n')
         write_trials(book / f"rows-{number}.csv", f"recorded{number}", range(20))
         write_trials(book / f"more-{number}.csv", f"run{number}", range(20))
         write_trials(book / f"grades-{number}.csv", f"m{number}", range(50, 70))
