@@ -19,6 +19,8 @@ class Styled(str):
 def plain(text: object) -> str:
     if isinstance(text, Styled):
         return text
+    if type(text) is str and text.isprintable():
+        return text
     return _CONTROL.sub(lambda control: control[0].encode("unicode_escape").decode(), str(text))
 
 

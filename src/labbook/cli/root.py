@@ -93,7 +93,7 @@ def labbook(folder: Path, as_json: bool) -> None:
 
 def main() -> None:
     # A command makes few cycles and soon exits; collecting would only rescan what the imports built.
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -44,6 +44,10 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def flags(self) -> list[str]:
+        if self.status == "current" and not (
+            self.partly_corrected_by or self.needs_review or self.wording_contested
+        ):
+            return []
         raised = {
             self.status: self.status != "current",
             "data kept": self.withdrawn_by and self.data == "in force" and self._kept,

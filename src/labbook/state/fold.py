@@ -132,8 +132,8 @@ class State:
     def needing_attention(self) -> list[Entry]:
         """Entries that need review, are contested or are set aside."""
         candidates = {
-            *self._relying,
-            *self._backlinks,
+            *(entry_id for entry_id, falls in self._unreviewed.items() if falls),
+            *(e for e, links in self._backlinks.items() if any(link.type != "relies_on" for link in links)),
             *self._amendments,
             *self.set_aside,
         } & self.records.keys()
@@ -149,8 +149,10 @@ class State:
     def entry(self, entry_id: str) -> Entry:
         record, wordings = self.records[entry_id], self.wordings(entry_id)
         status, withdrawn_by = self._status(entry_id)
-        rivals = self.graph.latest(wordings) if len(wordings) > 2 else ()
-        corrections = self._corrections.get(entry_id, ())
+        contested = len(wordings) > 2 and len({self.records[w].text for w in self.graph.latest(wordings)}) > 1
+        corrected_by: tuple[str, ...] = ()
+        if corrections := self._corrections.get(entry_id):
+            corrected_by = tuple(c for c in dict.fromkeys(corrections) if self.data(c) != "withdrawn")
         unreviewed = self._unreviewed.get(entry_id) if status == "current" else None
         return Entry(
             id=entry_id,
@@ -166,10 +168,10 @@ class State:
             links=record.links,
             backlinks=tuple(self._backlinks.get(entry_id, ())),
             withdrawn_by=withdrawn_by,
-            partly_corrected_by=tuple(c for c in dict.fromkeys(corrections) if self.data(c) != "withdrawn"),
+            partly_corrected_by=corrected_by,
             needs_review=tuple(dict.fromkeys(unreviewed.values())) if unreviewed else (),
             wordings=wordings,
-            wording_contested=len({self.records[rival].text for rival in rivals}) > 1,
+            wording_contested=contested,
         )
 
     def _rulings(self, entry_id: str, *, data: bool) -> list[Backlink]:
@@ -186,7 +188,7 @@ class State:
         if entry_id in self.set_aside:
             return "set aside", ()
         rulings = self._rulings(entry_id, data=False) if entry_id in self._backlinks else []
-        withdrawals = tuple(link.source for link in rulings if link.type in WITHDRAWING)
+        withdrawals = tuple(link.source for link in rulings if link.type in WITHDRAWING) if rulings else ()
         if withdrawals and _standing(rulings) == "contested":
             return "contested", withdrawals
         if withdrawals:
