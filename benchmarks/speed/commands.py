@@ -88,7 +88,9 @@ def _prepared(bench: Bench, source: Path) -> Path:
 
     write_trials(book / "truth.csv", "m13", range(50, 90))
     for number in range(4):
-        (book / f"report-{number}.md").write_text('<!-- labbook table: finding("f0") -->\n<!-- /labbook -->\n')
+        (book / f"report-{number}.md").write_text(
+            '<!-- labbook table: finding("f0") -->\n<!-- /labbook -->\n'
+        )
         write_trials(book / f"rows-{number}.csv", f"recorded{number}", range(20))
         write_trials(book / f"more-{number}.csv", f"run{number}", range(20))
         write_trials(book / f"grades-{number}.csv", f"m{number}", range(50, 70))
