@@ -6,6 +6,7 @@ from typing import Literal, TypedDict
 
 from msgspec import Struct
 
+from labbook.arguments import several
 from labbook.audit.claude import Claude
 from labbook.audit.person import Ask
 from labbook.audit.sampling import DEFAULT_SAMPLE
@@ -84,14 +85,10 @@ class Request(Struct, frozen=True, kw_only=True):
             rubric=rubric,
             sample=None if sample == "all" else sample,
             seed=seed,
-            passing=_several(options.get("passing")),
-            labels=_several(options.get("labels")),
+            passing=several(options.get("passing")),
+            labels=several(options.get("labels")),
             blind=blind,
         )
-
-
-def _several(given: object) -> tuple[object, ...]:
-    return () if given is None else tuple(given) if isinstance(given, list | tuple | set) else (given,)
 
 
 def _names(given: str | Sequence[str] | None) -> tuple[str, ...]:

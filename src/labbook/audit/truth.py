@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from labbook.audit.population import ROW, Population
 from labbook.audit.results import MAX_REASON_CHARACTERS, NEVER_HAPPENED, Labeller, RowLabel
+from labbook.engine.names import spelled
 from labbook.engine.quoting import identifier
 from labbook.errors import RefusedError
 from labbook.readers import Input, Options, read
 from labbook.readers.parts import parquet_sql
-from labbook.tables.table import spelled
 
 _CRASH_COLUMNS = ("invalid", "never_happened")
 

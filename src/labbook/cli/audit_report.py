@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from labbook.cli.output import count, say, say_columns, styled
+from labbook.cli.output import say, say_columns, styled
+from labbook.phrases import count
 
 if TYPE_CHECKING:
     from labbook.audit import Audit, RowLabel

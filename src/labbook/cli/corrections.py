@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import click
 
 from labbook.cli.options import open_notebook, signing_options
-from labbook.cli.output import count, say
+from labbook.cli.output import say
 from labbook.cli.reading_options import READING, comma_separated, gathered, progress_line, table_option
 from labbook.cli.signed import show_signed
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 if TYPE_CHECKING:
     from labbook.tables import Invalidated, Regraded

@@ -4,7 +4,8 @@ import click
 from msgspec.structs import asdict
 
 from labbook.cli.options import complete_ref, json_option, open_notebook
-from labbook.cli.output import count, print_json, say, warn
+from labbook.cli.output import print_json, say, warn
+from labbook.phrases import count
 
 
 @click.command()

@@ -5,11 +5,12 @@ from msgspec.structs import asdict
 
 from labbook import Notebook
 from labbook.cli.options import complete_ref, json_option, open_notebook, signing_options
-from labbook.cli.output import count, print_json, say, say_columns, styled, warn
+from labbook.cli.output import print_json, say, say_columns, styled, warn
 from labbook.cli.signed import describe_link, show_signed
 from labbook.ledger.record import LINK_TYPES, LISTED_KINDS
 from labbook.notebook.entries import WRITTEN_KINDS, EntryView, WrittenKind
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 _FILTERS = [
     "current",

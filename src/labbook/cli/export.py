@@ -3,8 +3,9 @@
 import click
 
 from labbook.cli.options import complete_ref, json_option, open_notebook
-from labbook.cli.output import count, print_json, say, say_columns, warn
+from labbook.cli.output import print_json, say, say_columns, warn
 from labbook.notebook.exports import EXPORT_FORMATS, ExportFormat
+from labbook.phrases import count
 
 
 @click.command()

@@ -5,10 +5,11 @@ import sys
 import click
 
 from labbook.cli.options import completing, json_option, named_folder, open_notebook, signing_options
-from labbook.cli.output import count, print_json, say, say_columns, warn
+from labbook.cli.output import print_json, say, say_columns, warn
 from labbook.cli.signed import show_signed
 from labbook.notebook.keys import KeyChange, own_key
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 _complete_member = completing(lambda book: [member.fingerprint for member in book.members()])
 

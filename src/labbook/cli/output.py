@@ -50,9 +50,5 @@ def print_json(value: object) -> None:
     click.echo(msgspec.json.format(encoded, indent=2).decode())
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()

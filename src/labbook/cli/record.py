@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from labbook.cli.options import complete_ref, open_notebook, signing_options
-from labbook.cli.output import count, say, say_columns
+from labbook.cli.output import say, say_columns
 from labbook.cli.reading_options import READING, RULES, F, gathered, progress_line, table_option
 from labbook.cli.signed import show_signed
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count, cut
 
 if TYPE_CHECKING:
     from labbook.tables.options import RecordOptions
@@ -77,7 +78,7 @@ def show_recorded(report: "RecordReport") -> None:
         say(f"Invalid, and left out of {report.table}: {count(report.invalid, 'row')}.")
     origin = report.batch.origin
     if origin.note:
-        say("Kept as the batch's note, not as a row:", _cut(" ".join(origin.note.split()), _NOTE_CHARACTERS))
+        say("Kept as the batch's note, not as a row:", cut(" ".join(origin.note.split()), _NOTE_CHARACTERS))
     for remark in origin.remarks:
         say(remark)
 
@@ -85,12 +86,8 @@ def show_recorded(report: "RecordReport") -> None:
 def show_columns(columns: dict[str, str], most: int | None = _COLUMNS_SHOWN) -> None:
     shown = list(columns.items())[:most]
     types = (
-        (name, "no values yet" if kind == '"NULL"' else _cut(kind, _TYPE_CHARACTERS)) for name, kind in shown
+        (name, "no values yet" if kind == '"NULL"' else cut(kind, _TYPE_CHARACTERS)) for name, kind in shown
     )
     say_columns(types, indent="  ")
     if len(columns) > len(shown):
         say(f"  and {count(len(columns) - len(shown), 'more column')}")
-
-
-def _cut(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[: characters - 3] + "..."

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from labbook.cli.options import complete_ref, open_notebook, signing_options
-from labbook.cli.output import count, is_interactive, say, styled
+from labbook.cli.output import is_interactive, say, styled
 from labbook.cli.signed import show_signed
 from labbook.errors import RefusedError
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 if TYPE_CHECKING:
     from labbook.notebook.redacted import Place, Redacted

@@ -6,11 +6,12 @@ from msgspec.structs import asdict
 from labbook.cli.diff import show_diff
 from labbook.cli.findings import show_brief
 from labbook.cli.options import open_notebook, signing_options
-from labbook.cli.output import count, print_json, say, say_columns, styled
+from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.cli.signed import show_signed
 from labbook.findings import Release
 from labbook.findings.views import ReleaseSummary, ReleaseView, as_json, diff_as_json
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 
 @click.command()

@@ -9,6 +9,7 @@ import msgspec
 from labbook.cli.output import Styled, plain, say, styled, warn
 from labbook.engine import Column, Result, Row
 from labbook.findings import display
+from labbook.phrases import cut
 
 Format = Literal["table", "csv", "json", "markdown"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -51,7 +52,7 @@ def show_rows(columns: Sequence[Column], rows: Iterable[Row], format: Format) ->
 def show_table(result: Result, indent: str = "", limit: int | None = None) -> None:
     """Long cells are cut short on a terminal only."""
     grid, widest = display.grid(result, limit), WIDEST_CELL if sys.stdout.isatty() else sys.maxsize
-    cells = [[_cut(one_line(cell), widest) for cell in row] for row in (grid.header, *grid.rows)]
+    cells = [[cut(one_line(cell), widest) for cell in row] for row in (grid.header, *grid.rows)]
     header, *lines = display.aligned(cells, grid.numeric)
     say(Styled(indent + styled(header, bold=True)))
     say(Styled("\n".join(indent + line for line in lines or ["(no rows)"])))
@@ -75,7 +76,3 @@ def _write_json(columns: Sequence[Column], rows: Iterable[Row]) -> None:
         output.write(f"{opening}\n  {msgspec.json.encode(dict(zip(names, row, strict=True))).decode()}")
         opening = ","
     output.write("[]\n" if opening == "[" else "\n]\n")
-
-
-def _cut(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 3] + "..."

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import click
 
 from labbook.cli.options import json_option, open_notebook
-from labbook.cli.output import count, print_json, say, say_columns, styled
+from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.notebook.status import Concern, Reruns
+from labbook.phrases import count
 
 _CONCERNS_SHOWN = 20
 _TRIALS_SHOWN = 5

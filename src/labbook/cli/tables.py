@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 import click
 
 from labbook.cli.options import complete_ref, json_option, open_notebook, signing_options
-from labbook.cli.output import count, print_json, say, say_columns, styled
+from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.cli.reading_options import RULES, complete_table, gathered
 from labbook.cli.record import show_columns
 from labbook.cli.signed import show_signed
 from labbook.notebook.message import SigningOptions
+from labbook.phrases import count
 
 if TYPE_CHECKING:
     from labbook.tables import Counts, Ruled, TableSummary

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from labbook.cli.options import json_option, open_notebook
-from labbook.cli.output import count, print_json, say, styled
+from labbook.cli.output import print_json, say, styled
+from labbook.phrases import count
 
 if TYPE_CHECKING:
     from labbook.ledger.provenance import Attestation, Provenance

@@ -131,6 +131,11 @@ class _Envelope(Struct):
     signer: str
 
 
+def now() -> str:
+    """The clock, as records and receipts write it."""
+    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
 def encode(record: Record) -> bytes:
     """The bytes that are signed and hashed."""
     return msgspec.json.format(msgspec.json.encode(record), indent=2) + b"\n"

@@ -15,10 +15,10 @@ from labbook.ledger import files
 from labbook.ledger import record as records
 from labbook.ledger.effects import Batch, Effect, Join, Recover
 from labbook.ledger.objects import MAX_OBJECT_BYTES
-from labbook.ledger.record import LISTED_KINDS, Kind, Link, LinkType, Record, Wording
+from labbook.ledger.record import LISTED_KINDS, Kind, Link, LinkType, Record, Wording, now
 from labbook.notebook import entry_copies
 from labbook.notebook.links import make_links
-from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message, now
+from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message
 from labbook.notebook.signed import ResolvedLink, Signed
 from labbook.notebook.signers import must_join, own_profile
 from labbook.notebook.snapshot import Snapshot

@@ -5,10 +5,10 @@ import os
 from labbook.errors import RefusedError
 from labbook.ledger import record as records
 from labbook.ledger.effects import Found
-from labbook.ledger.record import Wording
+from labbook.ledger.record import Wording, now
 from labbook.notebook.base import NotebookBase
 from labbook.notebook.draft import Draft
-from labbook.notebook.message import Message, now
+from labbook.notebook.message import Message
 from labbook.notebook.signers import own_profile
 
 # Two clones may each sign a new wording. Git then keeps both texts, and labbook shows the disagreement.

@@ -9,6 +9,7 @@ from typing import TypedDict
 
 from msgspec import Struct
 
+from labbook.arguments import several
 from labbook.errors import RefusedError
 from labbook.ledger.objects import MAX_OBJECT_BYTES
 from labbook.ledger.record import LINK_TYPES, LinkType
@@ -66,7 +67,7 @@ class Message(Struct, frozen=True, kw_only=True):
             body=body,
             date=_date(options.get("date")),
             attach=_attachments(options.get("attach") or ()),
-            links=tuple((type, str(ref)) for type in LINK_TYPES for ref in _several(options.get(type))),
+            links=tuple((type, str(ref)) for type in LINK_TYPES for ref in several(options.get(type))),
             keep_data=bool(options.get("keep_data")),
             drafted_by=options.get("drafted_by"),
             dry_run=bool(options.get("dry_run")),
@@ -76,16 +77,6 @@ class Message(Struct, frozen=True, kw_only=True):
 def tidy(prose: str) -> str:
     """Editors and git change line ends and outer blank lines; neither makes it another text."""
     return re.sub(r"\A\s*\n", "", prose.replace("\r\n", "\n")).rstrip()
-
-
-def now() -> str:
-    return datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def _several(refs: object) -> Sequence[object]:
-    if refs is None:
-        return ()
-    return refs if isinstance(refs, list | tuple) else (refs,)
 
 
 def _text(text: str | None, what: str) -> str:
@@ -108,7 +99,7 @@ def _date(given: str | datetime.date | None) -> str:
 
 
 def _attachments(given: object) -> tuple[Path, ...]:
-    paths = tuple(dict.fromkeys(Path(str(path)) for path in _several(given)))
+    paths = tuple(dict.fromkeys(Path(str(path)) for path in several(given)))
     if len(paths) > MAX_ATTACHMENTS:
         raise RefusedError(
             f"An entry takes at most {MAX_ATTACHMENTS:,} attachments. Attach an archive instead."

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Unpack
 
+from labbook.arguments import several
 from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.notebook.base import NotebookBase
@@ -37,7 +38,7 @@ class RedactionOperations(NotebookBase):
         """Remove an entry's title, prose, attachments and logs, or `only` some, or the `attachments` named."""
         from labbook.redaction.entries import PIECES
 
-        only, attachments = _several(only), _several(attachments)  # type: ignore[assignment]
+        only, attachments = several(only), several(attachments)
         if unknown := set(only) - set(PIECES):
             raise RefusedError(
                 f"An entry has no {min(unknown)!r} to redact. Choose from {', '.join(PIECES)}."
@@ -53,7 +54,7 @@ class RedactionOperations(NotebookBase):
         """Blank `columns` in every version of the rows that meet the SQL condition, which is not stored."""
         with self._redactor(options) as redactor:
             now = self._current()
-            plan = redactor.planner.cells(now.tables, now.findings.catalog, table, _several(columns), where)
+            plan = redactor.planner.cells(now.tables, now.findings.catalog, table, several(columns), where)
             return redactor.carry_out(plan)
 
     def redact_object(self, name: str, **options: Unpack[SigningOptions]) -> "Signed[Redacted]":
@@ -105,7 +106,3 @@ class RedactionOperations(NotebookBase):
                 self._cache.clear_everywhere(self._ledger.chain.notebook)
                 self.__dict__.pop("_store", None)
                 self._folded = None
-
-
-def _several(given: str | Collection[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)

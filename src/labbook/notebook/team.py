@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from msgspec.structs import replace
 
+from labbook.arguments import several
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Timestamp
 from labbook.notebook.keys import KeyOperations
@@ -34,7 +35,8 @@ class TeamOperations(KeyOperations, RedactionOperations):
         """
         from labbook.ledger import verification
 
-        sources, roots = _several(against), [Path(path) for path in _several(authorities)]
+        sources = [os.fspath(source) for source in several(against)]
+        roots = [Path(path) for path in several(authorities)]
         restored = self._restore(sources) if restore else []
         result = verification.verify(self.root, sources, roots)
         result = replace(result, restored=tuple(restored))
@@ -65,7 +67,7 @@ class TeamOperations(KeyOperations, RedactionOperations):
         from labbook.ledger import timestamps
         from labbook.ledger.provenance import Attestation, Authority
 
-        roots = timestamps.read_roots([Path(path) for path in _several(authorities)])
+        roots = timestamps.read_roots([Path(path) for path in several(authorities)])
         with self._draft(Message.of(options)) as draft:
             chain = self._ledger.chain
             must_join(chain.members, self._signer.key)
@@ -96,7 +98,3 @@ class TeamOperations(KeyOperations, RedactionOperations):
 
         heads = (record_path(head) for source in sources for head in read_heads(source).heads)
         return restore(self.root, [path for path in heads if not (self.root / path).exists()])
-
-
-def _several(given: Paths) -> list[str]:
-    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(one) for one in given]

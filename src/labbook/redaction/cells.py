@@ -9,8 +9,8 @@ from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Regrade
 from labbook.redaction.holdings import Replacements
 from labbook.redaction.parquet import Column, Parquet, Part
-from labbook.redaction.secret import MARKER
 from labbook.tables import Tables
+from labbook.tables.redacted_rows import MARKER
 
 
 class CellRedaction:

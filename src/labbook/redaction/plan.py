@@ -14,9 +14,10 @@ from labbook.redaction.entries import EntryRedaction, Piece
 from labbook.redaction.holdings import Holding, Replacements, Role, holdings
 from labbook.redaction.parquet import Parquet
 from labbook.redaction.search import Search, tainted_names
-from labbook.redaction.secret import MARKER, Secret, marker_for
+from labbook.redaction.secret import Secret, marker_for
 from labbook.state import State
 from labbook.tables import Tables
+from labbook.tables.redacted_rows import MARKER
 
 MIN_TEXT_CHARACTERS = 4
 MAX_TEXTS = 100

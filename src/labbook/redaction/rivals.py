@@ -15,7 +15,7 @@ from labbook.ledger.objects import Objects
 from labbook.redaction.holdings import JSON_ROLES, Replacements, roles
 from labbook.redaction.parquet import Parquet
 from labbook.redaction.search import new_name
-from labbook.redaction.secret import MARKER
+from labbook.tables.redacted_rows import MARKER
 
 _TOKEN = re.compile(rf"{MARKER.pattern}|.", re.DOTALL)
 _REDACTED = "[redacted]"

@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
-MARKER = re.compile(r"\[redacted(?: [0-9a-f]+)?\]")
 _FIELD_NAME = re.compile(r"[a-z_0-9]+")
 _USERS_KEYS = ("set", "key")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')

@@ -11,6 +11,7 @@ from typing import TypeVar
 import jinja2
 from markupsafe import Markup
 
+from labbook.phrases import count
 from labbook.site.page_files import PageFile
 from labbook.site.sources import Source, key_of
 
@@ -104,10 +105,6 @@ def month(date: str) -> str:
 
 def instant(time: str) -> str:
     return f"{day(time)}, {datetime.datetime.fromisoformat(time):%H:%M} UTC"
-
-
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def size(length: int) -> str:

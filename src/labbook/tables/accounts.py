@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from labbook.ledger.effects import Batch, Effect, Invalidate, Regrade, Rules
+from labbook.phrases import count
 from labbook.tables.stored import Columns, Delta, Invalidation, Origin, Regrading, Schema, TableRules
 from labbook.tables.table import Table
 
@@ -27,13 +28,13 @@ class Recorded(_Account, frozen=True, tag="recorded"):
         origin = self.origin
         files = [source.name for source in origin.sources]
         source = (
-            f" from {', '.join(files) if len(files) <= 3 else counted(len(files), 'file')}" if files else ""
+            f" from {', '.join(files) if len(files) <= 3 else count(len(files), 'file')}" if files else ""
         )
         if self.updates:
             lines = [f"Updated the rows of {self.updates} in {self.table}{source}.", *_delta(origin.delta)]
         else:
             as_new = ", declared new trials" if origin.appended else ""
-            lines = [f"Recorded {counted(self.rows, 'row')} in {self.table}{source}{as_new}."]
+            lines = [f"Recorded {count(self.rows, 'row')} in {self.table}{source}{as_new}."]
         if self.exhaustive:
             lines.append("They are a whole population, not a sample.")
         return [*lines, *origin.headlines]
@@ -49,7 +50,7 @@ class Invalidated(_Account, frozen=True, tag="invalidated"):
         if not (details := self.details):
             return [f"Invalidated rows of {self.table}; the details were redacted."]
         return [
-            f"Invalidated {details.rows:,} of {counted(details.of, 'valid row')} in {self.table}, "
+            f"Invalidated {details.rows:,} of {count(details.of, 'valid row')} in {self.table}, "
             f"where {details.where}"
         ]
 
@@ -62,7 +63,7 @@ class Regraded(_Account, frozen=True, tag="regraded"):
         if not (details := self.details):
             return [f"Regraded rows of {self.table}; the details were redacted."]
         lines = [
-            f"Regraded {details.rows:,} of {counted(details.of, 'row')} in {self.table}, matched on "
+            f"Regraded {details.rows:,} of {count(details.of, 'row')} in {self.table}, matched on "
             f"{', '.join(details.on)}: {details.changed:,} changed, {details.of - details.rows:,} not mentioned."
         ]
         for change in details.changes:
@@ -120,10 +121,6 @@ def recorded(table: Table, batch: Batch, columns: Columns, origin: Origin) -> Re
         updates=batch.updates and table.state.name(batch.updates),
         origin=origin,
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _delta(delta: Delta | None) -> Iterator[str]:

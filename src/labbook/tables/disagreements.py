@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from labbook.engine.names import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.record import WITHDRAWING
 from labbook.readers import combine_columns
 from labbook.tables.clashes import find_clashes
 from labbook.tables.contests import Contest, between, linking, setting
 from labbook.tables.stored import Columns
-from labbook.tables.table import Table, spelled
+from labbook.tables.table import Table
 
 
 def find_contests(table: Table, *, unsigned: bool = False) -> tuple[Contest, ...]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from labbook import readers
+from labbook.engine.names import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Effect, Retire, RowChange, Rules
 from labbook.readers import Input, Progress, Reading
@@ -27,7 +28,7 @@ from labbook.tables.scans import SMALL_BATCH_ROWS, reading_sql
 from labbook.tables.scorers import holds_logs
 from labbook.tables.staging import Staging, put_all
 from labbook.tables.stored import Columns, Delta, Origin, Schema, TableRules
-from labbook.tables.table import Table, spelled, with_missing
+from labbook.tables.table import Table, with_missing
 from labbook.tables.updates import Update
 
 

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labbook import readers
+from labbook.engine.names import spelled
 from labbook.engine.quoting import identifier
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Regrade
+from labbook.phrases import count
 from labbook.readers import Input, Reading
-from labbook.tables.accounts import Regraded, counted
+from labbook.tables.accounts import Regraded
 from labbook.tables.catalog import Tables
 from labbook.tables.contests import refuse_contests
 from labbook.tables.disagreements import unresolvable
@@ -21,7 +23,7 @@ from labbook.tables.rules import check_names, column_names, known_column
 from labbook.tables.scans import ROW_ID, listed, reading_sql, sql
 from labbook.tables.staging import Staging, put_all, write_rows
 from labbook.tables.stored import Blanks, ColumnChange, Columns, Regrading, Transition
-from labbook.tables.table import Table, spelled
+from labbook.tables.table import Table
 
 if TYPE_CHECKING:
     from labbook.engine.connection import Connection
@@ -176,8 +178,8 @@ class _Grades:
                     f"{place} would change {name}, which is part of the key, and a regrade cannot change keys. "
                     "Correct the recorded file and give it to `labbook record --update`."
                 )
-        count: int = self._cursor.execute(f"SELECT count(*) FROM ({self._trials})").fetchall()[0][0]
-        return count
+        rows: int = self._cursor.execute(f"SELECT count(*) FROM ({self._trials})").fetchall()[0][0]
+        return rows
 
     def refuse_restoring(self, written: Columns) -> None:
         """A file of grades often carries the graded text along, as it was before a redaction."""
@@ -242,7 +244,7 @@ class _Grades:
         return "\n".join(
             [
                 f"Each row of the grades must match one row of table {self._table.name}, and "
-                f"{counted(misfits[0][3], 'row')} of {self._reading.rows:,} did not:",
+                f"{count(misfits[0][3], 'row')} of {self._reading.rows:,} did not:",
                 *lines,
                 "Correct or remove those rows, or name columns that tell the table's rows apart with --on.",
             ]

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from labbook import engine
 from labbook.engine.catalog import TableSource
+from labbook.engine.names import spelled
 from labbook.engine.quoting import identifier
 from labbook.ledger.effects import Batch, Regrade
 from labbook.readers.parts import parquet_sql
@@ -29,7 +30,7 @@ from labbook.tables.scans import (
 )
 from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns
-from labbook.tables.table import Table, spelled, with_missing
+from labbook.tables.table import Table, with_missing
 
 Stored = TypeVar("Stored", Batch, Regrade)
 _SAVED_ROWS, _SAVED_BATCHES, _SAVED_BYTES = 20_000, 500, 1_000_000

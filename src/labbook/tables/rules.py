@@ -6,6 +6,7 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from labbook import engine
+from labbook.engine.names import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Rules
 from labbook.tables.accounts import Ruled
@@ -15,7 +16,7 @@ from labbook.tables.rows import invalid_sql
 from labbook.tables.scans import OWN_PREFIX
 from labbook.tables.staging import Staging
 from labbook.tables.stored import Columns, TableRules
-from labbook.tables.table import Table, spelled
+from labbook.tables.table import Table
 
 Names = str | Sequence[str]
 

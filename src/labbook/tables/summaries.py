@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from labbook.ledger.effects import Batch, Invalidate, Regrade, Rules
+from labbook.phrases import count
 from labbook.state import Standing
-from labbook.tables.accounts import counted
 from labbook.tables.contests import Contest
 from labbook.tables.rows import Rows
 from labbook.tables.scans import listed, sql
@@ -65,7 +65,7 @@ def contributions(table: Table) -> tuple[Contribution, ...]:
     for act in table.log.acts():
         effect = act.effect
         if isinstance(effect, Batch):
-            deed = "update" if effect.updates else counted(sum(effect.rows), "row")
+            deed = "update" if effect.updates else count(sum(effect.rows), "row")
         else:
             deed = _DEEDS.get(type(effect), "")
         did.setdefault(act.entry, []).extend([deed] if deed else [])

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from labbook.engine.names import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Effect, Regrade, RowChange
 from labbook.ledger.objects import Objects, RedactedError
@@ -214,11 +215,6 @@ class Table:
 
     def names(self, entries: Iterable[str]) -> list[str]:
         return [self.state.name(entry) for entry in entries]
-
-
-def spelled(name: str, columns: Columns) -> str | None:
-    """The column's own spelling: SQL does not tell `Score` from `score`."""
-    return name if name in columns else next((c for c in columns if c.lower() == name.lower()), None)
 
 
 def with_missing(columns: Columns, others: Columns) -> Columns:

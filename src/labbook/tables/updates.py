@@ -10,9 +10,9 @@ from labbook.engine.quoting import literal
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Retire
 from labbook.ledger.objects import RedactedError
+from labbook.phrases import count
 from labbook.readers import Reading
 from labbook.readers.parts import parquet_sql
-from labbook.tables.accounts import counted
 from labbook.tables.catalog import Tables
 from labbook.tables.conditions import find_matching
 from labbook.tables.doubles import shares
@@ -124,13 +124,13 @@ class Update:
 
     def retirements(self) -> list[Retire]:
         leaving = sql("update_leaving")
-        [(count, entries)] = self._cursor.execute(
+        [(retired, entries)] = self._cursor.execute(
             f"SELECT count(*), list(DISTINCT _entry) FROM ({leaving})"
         ).fetchall()
-        if not count:
+        if not retired:
             return []
         select = f"SELECT {VERSION_ID} AS _row FROM ({leaving}) ORDER BY _batch, _ordinal"
-        parts = put_all(self._draft, write_rows(self._draft, self._cursor, select, count))
+        parts = put_all(self._draft, write_rows(self._draft, self._cursor, select, retired))
         return [Retire(table=self._table.name, touches=self._table.in_order(entries), parts=parts)]
 
     def _set_unchanged_aside(self, compared: Sequence[str]) -> int:
@@ -168,9 +168,9 @@ class Update:
         """A row that differs only where it was redacted stands as it is."""
         for marked, rows in redacted.by_markers():
             rest = [name for name in compared if name not in marked]
-            if count := self._pair("whole", _fingerprint(rest) if rest else "0", among=rows):
+            if kept := self._pair("whole", _fingerprint(rest) if rest else "0", among=rows):
                 self.remarks.append(
-                    f"What was redacted from {', '.join(marked)} stays so in {counted(count, 'row')}."
+                    f"What was redacted from {', '.join(marked)} stays so in {count(kept, 'row')}."
                 )
 
     def _refuse_restoring(self, redacted: RedactedRows, shared: Sequence[str]) -> None:
@@ -209,10 +209,10 @@ class Update:
         edited = sql("update_candidates", rows=self._versions(self._file))
         # The rule is asked about the new version alone, without the invalidations of the old.
         uncorrected = f"SELECT * REPLACE (false AS _lb_invalidated) FROM ({earlier.corrected(edited)})"
-        [(count,)] = cursor.execute(
+        [(found,)] = cursor.execute(
             f"CREATE TEMP TABLE candidates AS {earlier.judged(uncorrected)}"
         ).fetchall()
-        if not count:
+        if not found:
             return
         cursor.execute(sql("update_still_invalid"))
         if earlier.patch.invalidations:

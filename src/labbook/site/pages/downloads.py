@@ -10,10 +10,11 @@ from labbook.engine import Result
 from labbook.findings import Finding
 from labbook.findings.display import cell_text
 from labbook.findings.spreadsheet import csv_text
+from labbook.phrases import count
 from labbook.site.edition import Edition
 from labbook.site.pages.findings import Card, why_no_number
 from labbook.site.sources import Source, key_of
-from labbook.site.templating import count, tone
+from labbook.site.templating import tone
 from labbook.stats import Estimate
 
 _COLOURS = {"good": "#1a7046", "bad": "#b3261e", "doubt": "#8a5a00", "plain": "#1d4f91"}

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from labbook.findings import Definition
 from labbook.ledger import effects
+from labbook.phrases import count
 from labbook.site.edition import Edition
-from labbook.site.templating import count
 from labbook.tables.stored import Invalidation, Origin, Regrading, TableRules
 
 T = TypeVar("T")

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from labbook.engine import Result
 from labbook.findings import Finding, display
+from labbook.phrases import count
 from labbook.site.charts import IntervalPlot, LinePlot, Plot, charts_of
 from labbook.site.pages.moves import Cell
-from labbook.site.templating import count
 from labbook.stats import Estimate
 
 _LONGEST_CELL = 300
