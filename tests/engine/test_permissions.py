@@ -116,8 +116,14 @@ def test_a_query_can_be_given_a_time_limit(lab):
         lab.query("SELECT sum(hash(range)) FROM range(1000000000000)", seconds=0.1)
 
 
-def test_ctrl_c_stops_a_query(lab):
+def test_ctrl_c_stops_a_query_even_under_the_signal_handler_of_polars(lab):
+    import polars  # noqa: F401
+
     ctrl_c = threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
+    too_late = threading.Timer(50, lambda: None)
     with pytest.raises(KeyboardInterrupt):
+        too_late.start()
         ctrl_c.start()
         lab.query("SELECT sum(hash(range)) FROM range(1000000000000)", seconds=60)
+    assert too_late.is_alive(), "it ran until its time limit"
+    too_late.cancel()

@@ -56,7 +56,9 @@ def together(jobs: Sequence[Callable[[], T]], at_once: int) -> list[T]:
             (worker := _Worker(waiting)).start()
             workers.append(worker)
         for worker in workers:
-            worker.finished.wait()
+            # Importing polars makes a wait with no time limit deaf to Ctrl-C.
+            while not worker.finished.wait(0.1):
+                pass
     finally:
         waiting.clear()
         for worker in workers:
