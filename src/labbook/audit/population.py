@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from labbook.audit.grades import MAX_GRADES, Grades
 from labbook.audit.sampling import allocate
 from labbook.engine import TableSource
-from labbook.engine.names import spelled
-from labbook.engine.quoting import identifier, literal, packaged_sql
+from labbook.engine.quoting import identifier, literal, packaged_sql, spelled
 from labbook.errors import RefusedError
 from labbook.readers import cast_sql, combine_columns
 

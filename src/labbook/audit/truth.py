@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from labbook.audit.population import ROW, Population
 from labbook.audit.results import MAX_REASON_CHARACTERS, NEVER_HAPPENED, Labeller, RowLabel
-from labbook.engine.names import spelled
-from labbook.engine.quoting import identifier
+from labbook.engine.quoting import identifier, spelled
 from labbook.errors import RefusedError
 from labbook.readers import Input, Options, read
 from labbook.readers.parts import parquet_sql

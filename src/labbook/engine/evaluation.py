@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from duckdb import DuckDBPyRelation
 
-from labbook.engine import cells, estimate_type, invalid, limits, names, syntax
+from labbook.engine import cells, estimate_type, invalid, limits, quoting, syntax
 from labbook.engine.catalog import Catalog
 from labbook.engine.context import Run
 from labbook.engine.planner import Planner
@@ -146,7 +146,9 @@ class Plan:
             return ()
         choices = {column.name: i for i, column in enumerate(columns) if column.is_estimate}
         name = (
-            names.spelled(self.ranking.column, choices) if self.ranking.column else next(iter(choices), None)
+            quoting.spelled(self.ranking.column, choices)
+            if self.ranking.column
+            else next(iter(choices), None)
         )
         if name is None or (not self.ranking.column and len(choices) > 1):
             raise RefusedError(

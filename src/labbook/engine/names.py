@@ -83,11 +83,6 @@ def _tables(value: Any, ctes: frozenset[str]) -> Iterator[tuple[str, str]]:
         yield from _tables([part for key, part in value.items() if key != "cte_map"], ctes)
 
 
-def spelled(name: str, known: Collection[str]) -> str | None:
-    """SQL names ignore case."""
-    return name if name in known else next((each for each in known if each.lower() == name.lower()), None)
-
-
 def distinct(names: Collection[str]) -> list[str]:
     """Numbers the repeats, as DuckDB does for a subquery's columns."""
     taken: set[str] = set()

@@ -13,6 +13,7 @@ from labbook.engine import (
     lineage,
     names,
     permissions,
+    quoting,
     scope,
     syntax,
     unions,
@@ -106,7 +107,7 @@ class Planner:
         if name.lower() in map(str.lower, self.within):
             cycle = " reads ".join([*self.within, name])
             raise RefusedError(f"Findings cannot read each other in a cycle: {cycle}.")
-        if known := names.spelled(name, self.run.findings):
+        if known := quoting.spelled(name, self.run.findings):
             return self.run.findings[known]
         source = self.run.catalog.finding(name)
         within = (*self.within, source.name)

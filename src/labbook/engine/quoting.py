@@ -1,5 +1,6 @@
 """Names and values as SQL text, so that what a user wrote stays text; and the packaged .sql files."""
 
+from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 from sys import modules
@@ -7,6 +8,11 @@ from sys import modules
 
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def spelled(name: str, known: Collection[str]) -> str | None:
+    """SQL names ignore case."""
+    return name if name in known else next((each for each in known if each.lower() == name.lower()), None)
 
 
 def literal(value: object) -> str:

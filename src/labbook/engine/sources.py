@@ -14,6 +14,7 @@ from labbook.engine import (
     names,
     permissions,
     pivots,
+    quoting,
     scope,
     syntax,
     tables,
@@ -107,7 +108,7 @@ class Sources:
             view = self.session.placeholder(catalog.ledger_view(name.lower()))
             return self._opaque(local | syntax.table(view, local["alias"]), is_summary=False)
         known = catalog.table_names()
-        if schema in tables.SCHEMAS and (spelled := names.spelled(name, known)):
+        if schema in tables.SCHEMAS and (spelled := quoting.spelled(name, known)):
             if spelled not in self.run.tables:
                 self.run.tables[spelled] = catalog.table(spelled)
             return tables.source(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from labbook.engine.names import spelled
+from labbook.engine.quoting import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.record import WITHDRAWING
 from labbook.readers import combine_columns

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from labbook import readers
-from labbook.engine.names import spelled
+from labbook.engine.quoting import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Effect, Retire, RowChange, Rules
 from labbook.readers import Input, Progress, Reading

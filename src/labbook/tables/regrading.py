@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labbook import readers
-from labbook.engine.names import spelled
-from labbook.engine.quoting import identifier
+from labbook.engine.quoting import identifier, spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Regrade
 from labbook.phrases import count

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from labbook import engine
 from labbook.engine.catalog import TableSource
-from labbook.engine.names import spelled
-from labbook.engine.quoting import identifier
+from labbook.engine.quoting import identifier, spelled
 from labbook.ledger.effects import Batch, Regrade
 from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act

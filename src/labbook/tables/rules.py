@@ -6,7 +6,7 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from labbook import engine
-from labbook.engine.names import spelled
+from labbook.engine.quoting import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Rules
 from labbook.tables.accounts import Ruled

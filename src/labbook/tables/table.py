@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from labbook.engine.names import spelled
+from labbook.engine.quoting import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Effect, Regrade, RowChange
 from labbook.ledger.objects import Objects, RedactedError
