@@ -82,9 +82,9 @@ def publish(remote: str, branch: str, fresh: bool, as_json: bool) -> None:
 def _show(built: "Built") -> None:
     for warning in built.warnings:
         warn(f"Warning: {warning}")
-    say(
-        f"Built {count(built.pages, 'page')} in {os.path.relpath(built.path)}{os.sep} ({built.rendered:,} rendered)."
-    )
+    near = os.path.relpath(built.path)
+    shown = built.path if near.startswith(os.pardir) else near
+    say(f"Built {count(built.pages, 'page')} in {shown}{os.sep} ({built.rendered:,} rendered).")
     if built.left_out:
         say(f"Left out the unsigned edits in {count(len(built.left_out), 'file')} (see `labbook status`):")
         for path in built.left_out:
