@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from labbook.audit.results import Cause
 from labbook.errors import RefusedError
+from labbook.phrases import count
 
 T = TypeVar("T")
 DEFAULT_MODEL = "claude-sonnet-5-6"
@@ -36,7 +37,7 @@ class Sending(Struct, frozen=True, kw_only=True):
     """A guess from the size of the text: counting them exactly would send it."""
 
     def __str__(self) -> str:
-        requests = "1 request" if self.requests == 1 else f"{self.requests:,} requests"
+        requests = count(self.requests, "request")
         return (
             f"To send to {self.model} at {self.server}: {self.what}. That is {requests} and about "
             f"{self.tokens:,} input tokens, with at most {MAX_ANSWER_TOKENS:,} tokens in each answer."

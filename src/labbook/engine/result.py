@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, force_setattr
 
 from labbook.engine.quoting import literal
+from labbook.phrases import count
 from labbook.stats import Estimate, Rank
 
 ESTIMATE = "ESTIMATE"
@@ -36,7 +37,7 @@ class Dropped(Struct, frozen=True):
     rows: int
 
     def __str__(self) -> str:
-        rows = "1 row" if self.rows == 1 else f"{self.rows:,} rows"
+        rows = count(self.rows, "row")
         return f"{rows} of {self.table} had no match in {self.other}"
 
 

@@ -23,9 +23,6 @@ class Chain(Struct):
     tombstones: Tombstones
     batches: set[str]
 
-    def object_names(self) -> set[str]:
-        return {name for record in self.records.values() for name in record.objects()}
-
     def extend(self, record_id: str, record: Record) -> bool:
         """Add a member's ordinary record that follows all the others. Any other needs `check_chain`."""
         batches = [effect.id for effect in record.effects if type(effect) is Batch]
@@ -43,6 +40,10 @@ class Chain(Struct):
         self.heads = (record_id,)
         self.batches.update(batches)
         return True
+
+
+def object_names(records: Mapping[str, Record]) -> set[str]:
+    return {name for record in records.values() for name in record.objects()}
 
 
 def check_chain(

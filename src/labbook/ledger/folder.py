@@ -14,7 +14,7 @@ from labbook.errors import DamagedError, RefusedError
 from labbook.ledger import files, trust
 from labbook.ledger import record as records
 from labbook.ledger.cache import Cache
-from labbook.ledger.chain import Chain, check_chain
+from labbook.ledger.chain import Chain, check_chain, object_names
 from labbook.ledger.effects import Recover
 from labbook.ledger.graph import in_order
 from labbook.ledger.history import Checkpoint, History
@@ -117,8 +117,7 @@ class Ledger:
             self._apply_tombstones()
             problems = self._read_labels()
         if objects:
-            named = {name for record in self.found.values() for name in record.objects()}
-            problems += self.objects.check_all(named)
+            problems += self.objects.check_all(object_names(self.found))
             problems = problems or _rival_redactions(self.chain)
         self._unsaved += len(self.objects.checked) - settled + (self.objects.bytes_hashed - hashed) // 20_000
         if not problems:

@@ -15,6 +15,7 @@ from labbook.ledger.graph import in_order
 from labbook.ledger.problems import RESTORE, Problem, record_path
 from labbook.ledger.record import NewerFormatError, Record, id_in
 from labbook.ledger.repository import Committed, Repository, UnreadableHistoryError
+from labbook.phrases import count
 
 _RECORDS = "ledger/records"
 
@@ -115,7 +116,7 @@ class History:
             return f"not checked: {self.unreadable}"
         if not self._all[1]:
             return "no record is committed yet"
-        checked = f"{commits:,} commit{'s' * (commits != 1)} checked"
+        checked = f"{count(commits, 'commit')} checked"
         return f"{checked}; older ones are not in this shallow clone" if self._marks[1] else checked
 
     @property

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from labbook.errors import CheckFailedError, RefusedError
 from labbook.findings import Move, copies
 from labbook.ledger import files
+from labbook.ledger.chain import object_names
 from labbook.ledger.effects import Amend, Batch, Redact
 from labbook.ledger.problems import object_path
 from labbook.ledger.restoring import Archive
@@ -52,7 +53,7 @@ class Redactor:
                 "The reason is published, so it may neither quote what is redacted nor have attachments."
             )
         search = Search(before.objects, self.parquet, plan.traces)
-        unnamed = redacted_files.unnamed_objects(root, book._ledger.chain.object_names())
+        unnamed = redacted_files.unnamed_objects(root, object_names(book._ledger.chain.records))
         leftovers = redacted_files.files_holding(root, search, unnamed)
         if not (plan.replacements or plan.entry or leftovers or redacted_files.files_holding(root, search)):
             raise RefusedError(

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from labbook.ledger.effects import Launch, Receipt
 from labbook.ledger.objects import Objects
+from labbook.phrases import count
 from labbook.receipts import journal
 from labbook.receipts.details import SETTLED, LaunchDetails, ReceiptDetails
 from labbook.state import State
@@ -49,7 +50,7 @@ class UnfinishedRun(Struct, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         """What happened and what to type."""
-        logged = f"{self.rows:,} logged row{'' if self.rows == 1 else 's'}"
+        logged = count(self.rows, "logged row")
         if self.state == "running":
             return f"{self.name} is running" + (f", with {logged} so far." if self.rows else ".")
         discard = f"labbook run --discard {self.name}"
