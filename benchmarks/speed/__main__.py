@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from benchmarks.speed import environments
-from benchmarks.speed.bench import PEERS, Bench
+from benchmarks.speed.bench import PEERS, Bench, Sizes
 from benchmarks.speed.parts import PARTS
 from benchmarks.speed.timing import FailedError
 
@@ -25,7 +25,14 @@ def main() -> int:
         default=Path(tempfile.gettempdir(), "labbook-speed"),
         help="holds the environments and inputs between runs (default: %(default)s)",
     )
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=5, help="goes at each work; close races get more")
+    parser.add_argument(
+        "--entries",
+        type=int,
+        nargs="+",
+        default=Sizes.entries,
+        help="the long notebooks (default: %(default)s)",
+    )
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="only these; or none")
     parser.add_argument("--here", action="store_true", help="time this Python's labbook, not a wheel of HEAD")
     given = parser.parse_args()
@@ -34,7 +41,9 @@ def main() -> int:
     if given.repeats < 1:
         parser.error("--repeats must be at least 1")
     installed = {"labbook": Path(sys.executable).parent} if given.here else {}
-    bench = Bench(given.work.resolve(), given.repeats, given.peers, installed=installed)
+    bench = Bench(
+        given.work.resolve(), given.repeats, given.peers, Sizes(entries=tuple(given.entries)), installed
+    )
     bench.work.mkdir(parents=True, exist_ok=True)
     # Held until we exit: two runs would clear each other's folders, and spoil each other's times.
     fcntl.flock(os.open(bench.work, os.O_RDONLY), fcntl.LOCK_EX)

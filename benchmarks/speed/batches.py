@@ -41,13 +41,14 @@ def run(bench: Bench) -> str:
         expect("DuckDB", sample.answer, _right(batches))
         return sample
 
-    cold = bench.race({"labbook with nothing cached": uncached}, slow=True, warm_up=False)
+    cold = bench.race({"labbook with nothing cached": uncached}, goes=bench.few_goes, warm_up=False)
     warm = bench.race(
         {
             "labbook": lambda _: ask(books["still"], batches),
             "labbook after one more batch": after_more,
             "DuckDB": duckdb,
-        }
+        },
+        goes=bench.many_goes,
     )
     work = f"A query over {batches:,} small batches, whole process"
     return races_table([Race(work, warm | cold, [Goal(("DuckDB",), 3)])])

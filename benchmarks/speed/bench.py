@@ -52,22 +52,46 @@ class Bench:
     """Bin folders to use in place of environments of our own."""
     warm_up: bool = True
 
+    @property
+    def few_goes(self) -> int:
+        """For slow work, whose time is far from any goal."""
+        return min(self.repeats, 3)
+
+    @property
+    def many_goes(self) -> int:
+        """For short work, whose time is close to a goal."""
+        return 5 * self.repeats - 4
+
     def programs(self, tool: str) -> Path:
         return self.installed.get(tool) or environment(self.work, tool)
 
-    def run(self, folder: Path, *command: str | Path, memory_cap: int | None = None) -> Sample:
-        """With a home of its own and few variables, so no token or setting of the user's reaches a tool."""
+    def variables(self, folder: Path) -> dict[str, str]:
+        """A home of its own and little else, so no token or setting of the user's reaches a tool."""
         (home := self.work / "home").mkdir(parents=True, exist_ok=True)
         own = {"HOME": home, "XDG_CACHE_HOME": self.cache_of(folder), "TRACKIO_DIR": folder / "trackio"}
-        variables = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"} | _OFFLINE | _AUTHOR
+        usual = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"} | _OFFLINE | _AUTHOR
+        return usual | {name: str(path) for name, path in own.items()}
+
+    def run(
+        self,
+        folder: Path,
+        *command: str | Path,
+        memory_cap: int | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> Sample:
         os.sync()  # Or a tool that calls fsync would pay for what the one before it left unwritten.
-        return measure(command, folder, variables | {k: str(v) for k, v in own.items()}, memory_cap)
+        return measure(command, folder, {**self.variables(folder), **(variables or {})}, memory_cap)
 
-    def tool(self, name: str, folder: Path, *arguments: str | Path, memory_cap: int | None = None) -> Sample:
-        return self.run(folder, self.programs(name) / name, *arguments, memory_cap=memory_cap)
+    def tool(self, name: str, folder: Path, *arguments: str | Path, **options: Any) -> Sample:
+        return self.run(folder, self.programs(name) / name, *arguments, **options)
 
-    def labbook(self, folder: Path, *arguments: str | Path, memory_cap: int | None = None) -> Sample:
-        return self.tool("labbook", folder, *arguments, memory_cap=memory_cap)
+    def labbook(self, folder: Path, *arguments: str | Path, **options: Any) -> Sample:
+        return self.tool("labbook", folder, *arguments, **options)
+
+    def script(self, folder: Path, script: str) -> str:
+        """The output of a shell script, which may call labbook."""
+        path = f"{self.programs('labbook')}{os.pathsep}{os.environ['PATH']}"
+        return self.run(folder, "sh", "-ec", script, variables={"PATH": path}).output
 
     def driver(self, tool: str, folder: Path, job: str, *arguments: Any, script: str | None = None) -> Sample:
         """Calls a function of drivers/with_TOOL.py in the tool's own Python."""
@@ -75,13 +99,13 @@ class Bench:
         return self.run(folder, self.programs(tool) / "python", path, job, json.dumps(arguments, default=str))
 
     def race(
-        self, attempts: Mapping[str, Attempt], *, slow: bool = False, warm_up: bool = True
+        self, attempts: Mapping[str, Attempt], *, goes: int | None = None, warm_up: bool = True
     ) -> dict[str, Sample]:
-        """An attempt's name starts with its tool's. Slow work gets at most three goes."""
+        """An attempt's name starts with its tool's."""
         wanted = {
             n: a for n, a in attempts.items() if n.split()[0].rstrip(",").lower() in ("labbook", *self.peers)
         }
-        return race(wanted, min(self.repeats, 3) if slow else self.repeats, warm_up=self.warm_up and warm_up)
+        return race(wanted, goes or self.repeats, warm_up=self.warm_up and warm_up)
 
     def folder(self, name: str, copy_of: Path | None = None) -> Path:
         """A new one, with nothing cached for it."""

@@ -2,7 +2,19 @@
 
 from collections.abc import Callable
 
-from benchmarks.speed import batches, commands, huge, large_file, notes, sites, small_runs, verifying, wide
+from benchmarks.speed import (
+    batches,
+    calls,
+    commands,
+    huge,
+    large_file,
+    notes,
+    sites,
+    slow_commands,
+    small_runs,
+    verifying,
+    wide,
+)
 from benchmarks.speed.bench import Bench
 
 PARTS: dict[str, Callable[[Bench], str]] = {
@@ -13,6 +25,8 @@ PARTS: dict[str, Callable[[Bench], str]] = {
     "site": sites.run,
     "batches": batches.run,
     "commands": commands.run,
+    "calls": calls.run,
+    "slow": slow_commands.run,
     "wide": wide.run,
     "huge": huge.run,
 }

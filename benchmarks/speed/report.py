@@ -52,6 +52,12 @@ def duration(seconds: float) -> str:
     return f"{seconds:.{2 if seconds < 10 else 0}f} s"
 
 
+def goes_met(ours: Sample, theirs: Sample, speed_up: float) -> str:
+    """How firm a verdict is: the rounds in which labbook met the goal against the other's go of that round."""
+    met = [their / our >= speed_up for our, their in zip(ours.goes, theirs.goes, strict=True)]
+    return f" (met in {sum(met)} of {len(met)} goes)" if met else ""
+
+
 def _verdict(samples: Mapping[str, Sample], goal: Goal) -> str:
     rivals = [name for name in samples if name.startswith(goal.against)]
     if not rivals:
@@ -60,4 +66,5 @@ def _verdict(samples: Mapping[str, Sample], goal: Goal) -> str:
     speed_up = samples[rival].seconds / samples["labbook"].seconds
     aim = f"{goal.speed_up:g}x faster" if goal.speed_up > 1 else f"within {1 / goal.speed_up:.3g}x"
     seen = f"{speed_up:.2f}x faster than" if speed_up >= 1 else f"{1 / speed_up:.2f}x the time of"
-    return f"{aim}: {'met' if speed_up >= goal.speed_up else '**missed**'}, {seen} {rival}"
+    firmness = goes_met(samples["labbook"], samples[rival], goal.speed_up)
+    return f"{aim}: {'met' if speed_up >= goal.speed_up else '**missed**'}, {seen} {rival}{firmness}"

@@ -57,11 +57,13 @@ def run(bench: Bench) -> str:
         return sample
 
     whole = bench.race(
-        {name: partial(from_nothing, tool) for name, tool in _TOOLS.items()}, slow=True, warm_up=False
+        {name: partial(from_nothing, tool) for name, tool in _TOOLS.items()},
+        goes=2 * bench.repeats - 1,
+        warm_up=False,
     )
     again = {name: partial(one_more, tool) for name, tool in _TOOLS.items()}
     rebuilt = bench.race(
-        again | {"labbook after a correction": one_more_correction}, slow=True, warm_up=False
+        again | {"labbook after a correction": one_more_correction}, goes=bench.many_goes, warm_up=False
     )
     return races_table(
         [

@@ -1,4 +1,4 @@
-"""Many small runs from Python. Each repeat is a process that adds its share of them to one growing store."""
+"""Many small runs from Python. Each go is a process that adds its share of them to a growing store."""
 
 from functools import cache
 
@@ -18,14 +18,14 @@ def run(bench: Bench) -> str:
 
     def attempt(tool: str, job: str, *store: str, late: bool = False) -> Attempt:
         name = "-".join([tool, job, *store])
-        folder = cache(
-            lambda: long if late else (bench.notebook if tool == "labbook" else bench.folder)(name)
-        )
+        new_store = cache(lambda _: (bench.notebook if tool == "labbook" else bench.folder)(name))
         earlier = batches if late and job == "runs" else 0
 
         def once(number: int) -> Sample:
-            first = earlier + number * share
-            sample = bench.driver(tool, folder(), job, *store, first, first + _UNTIMED, first + share)
+            # A store that has had all its runs gives way to an empty one. The long notebook grows on.
+            filled, turn = divmod(number, bench.repeats)
+            folder, first = (long, earlier + number * share) if late else (new_store(filled), turn * share)
+            sample = bench.driver(tool, folder, job, *store, first, first + _UNTIMED, first + share)
             seconds, stored = sample.answer
             expect(tool, stored, (first + share) * (1 if job == "notes" else ROWS_A_RUN))
             return sample.timed_inside(seconds)
@@ -43,7 +43,7 @@ def run(bench: Bench) -> str:
         }
         if job == "runs":
             attempts["labbook with a launch and receipt"] = attempt("labbook", "launched_runs")
-        samples = bench.race(attempts, warm_up=False)
+        samples = bench.race(attempts, goes=bench.few_goes * bench.repeats, warm_up=False)
         late = {"labbook": samples.pop("labbook late"), "a new notebook": samples["labbook"]}
         goals = [Goal(("Trackio", "MLflow on SQLite"), speed_up), Goal(("MLflow on files",), speed_up)]
         races += [

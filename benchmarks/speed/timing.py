@@ -20,9 +20,10 @@ class FailedError(Exception):
 @dataclass(frozen=True)
 class Sample:
     seconds: float
-    cpu_seconds: float = 0
     megabytes: float = 0
     output: str = ""
+    goes: tuple[float, ...] = ()
+    """For a median, the seconds of each go."""
 
     @property
     def answer(self) -> Any:
@@ -63,7 +64,7 @@ def measure(
             raise FailedError(
                 f"{' '.join(map(str, command))[:300]} exited with {process.returncode}:\n{said}"
             )
-        return Sample(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, output.read())
+        return Sample(seconds, usage.ru_maxrss / 1000, output.read())
 
 
 def race(attempts: Mapping[str, Attempt], repeats: int, *, warm_up: bool = True) -> dict[str, Sample]:
@@ -85,6 +86,6 @@ def expect(tool: str, got: object, right: object) -> None:
 def _median(samples: Sequence[Sample]) -> Sample:
     return Sample(
         median(sample.seconds for sample in samples),
-        median(sample.cpu_seconds for sample in samples),
         median(sample.megabytes for sample in samples),
+        goes=tuple(sample.seconds for sample in samples),
     )

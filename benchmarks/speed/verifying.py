@@ -32,6 +32,6 @@ def run(bench: Bench) -> str:
         expect("git", sample.output.split(), ["G"] * entries)
         return sample.timed_inside(sample.seconds / entries)
 
-    samples = bench.race({"labbook": labbook, "git, signed commits": git}, slow=True, warm_up=False)
+    samples = bench.race({"labbook": labbook, "git, signed commits": git}, goes=bench.few_goes, warm_up=False)
     work = f"`verify` {entries:,} entries, whole process, for each entry"
     return races_table([Race(work, samples, [Goal(("git",), 30)])])

@@ -1,28 +1,11 @@
-import subprocess
-
 import pytest
 
+from benchmarks.speed.authority import NEW_KEY, make_authority, reply_to
 from labbook.ledger import timestamps
 from labbook.ledger.effects import Timestamp
 
-CONFIG = """
-[tsa]
-default_tsa = own
-[own]
-serial = serial
-signer_cert = tsa.pem
-signer_key = tsa.key
-signer_digest = sha256
-default_policy = 1.2.3.4
-digests = sha256, sha512
-ess_cert_id_alg = sha256
-[stamping]
-extendedKeyUsage = critical, timeStamping
-keyUsage = critical, digitalSignature
-"""
 # Its certificate is then longer than the root's, and openssl lists the two out of DER's order.
 LONG_NAME = f"/CN=Test authority/O={'o' * 60}/OU={'u' * 60}"
-NEW_KEY = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
 
 
 @pytest.fixture(scope="module", params=[NEW_KEY, "-newkey rsa:2048 -nodes"], ids=["ecdsa", "rsa"])
@@ -30,28 +13,14 @@ def authority(request, tmp_path_factory, program, shell):
     """The folder of a local authority, whose root is root.pem. other.pem is an unrelated root."""
     program("openssl")
     folder = tmp_path_factory.mktemp("authority")
-    (folder / "tsa.cnf").write_text(CONFIG)
-    made = shell(
-        f"""
-        openssl req -x509 {NEW_KEY} -subj /CN=R -keyout root.key -out root.pem
-        openssl req -x509 {NEW_KEY} -subj /CN=R -keyout other.key -out other.pem
-        openssl req {request.param} -subj "{LONG_NAME}" -keyout tsa.key -out tsa.csr
-        openssl x509 -req -in tsa.csr -CA root.pem -CAkey root.key -extfile tsa.cnf -extensions stamping -out tsa.pem
-        echo 01 > serial
-        """,
-        folder,
-    )
+    make_authority(folder, LONG_NAME, request.param)
+    made = shell(f"openssl req -x509 {NEW_KEY} -subj /CN=R -keyout other.key -out other.pem", folder)
     assert made.returncode == 0, made.stderr
     return folder
 
 
 def stamping(authority, *options):
-    def answer(_, query):
-        (authority / "query").write_bytes(query)
-        command = ["openssl", "ts", "-reply", "-config", "tsa.cnf", "-queryfile", "query", *options]
-        return subprocess.run(command, cwd=authority, capture_output=True, check=True).stdout
-
-    return answer
+    return lambda _, query: reply_to(query, authority, *options)
 
 
 @pytest.mark.parametrize("chain", [(), ("-chain", "root.pem")])

@@ -6,6 +6,7 @@ import time
 
 NOTE = "The grader counted a timeout as a pass. It is fixed, and the sweep will be run again."
 ROWS_A_RUN = 20
+QUERY = "SELECT model, rate(passed) FROM runs_0 GROUP BY ALL"
 
 
 def rows_of(run):
@@ -19,6 +20,16 @@ def rows_of(run):
         }
         for task in range(ROWS_A_RUN)
     ]
+
+
+def trials(model, numbers=range(ROWS_A_RUN), passed=True):
+    """Rows for a table of the study."""
+    return [{"model": model, "trial": number, "passed": passed} for number in numbers]
+
+
+def require(is_right, call, answer):
+    if not is_right:
+        sys.exit(f"{call} gave a wrong answer: {str(answer)[:1000]}")
 
 
 def mean_seconds(action, first, first_timed, end):
