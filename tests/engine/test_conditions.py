@@ -1,6 +1,7 @@
 import pytest
 
 from labbook import RefusedError, engine
+from labbook.stats import Estimate
 
 
 @pytest.mark.parametrize(
@@ -16,6 +17,26 @@ from labbook import RefusedError, engine
 )
 def test_a_claim_is_a_three_valued_and_over_the_rows(find, claim, verdict):
     assert engine.holds(claim, find("FROM findings.board")) is verdict
+
+
+@pytest.mark.parametrize(
+    ("estimate", "number", "verdict"),
+    [
+        (Estimate(estimate=2, low=1, high=3), "0.5", True),
+        (Estimate(estimate=2, low=1, high=3), "1", None),
+        (Estimate(estimate=2, low=1, high=3), "3", False),
+        (Estimate(estimate=2, low=1, high=3), "NULL", None),
+        (Estimate(estimate=2, low=1), "99", None),
+        (Estimate(estimate=2, low=1), "0", True),
+        (Estimate(estimate=-2, low=-3, high=0), "0", False),
+        (Estimate(estimate=0.3, low=0.1 + 0.2, high=0.1 + 0.2), "0.3", False),
+        (Estimate(estimate=None), "0", None),
+        (None, "0", None),
+    ],
+)
+def test_exceeds_is_unknown_while_the_interval_spans_the_number(estimate, number, verdict):
+    result = engine.Result(columns=(engine.Column("r", "ESTIMATE"),), rows=((estimate,),))
+    assert engine.holds(f"exceeds(r, {number})", result) is verdict
 
 
 def test_a_claim_on_no_rows_is_inconclusive(find):

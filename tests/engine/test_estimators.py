@@ -248,6 +248,8 @@ def test_arithmetic_does_not_count_the_same_rows_twice(value):
         ("SELECT rate(passed) > 0.5 FROM runs", "exceeds"),
         ("SELECT rate(passed) + 1 FROM runs", "plus"),
         ("SELECT exceeds(rate(passed), rate(passed)) FROM runs", "difference"),
+        ("SELECT exceeds(avg(score), 0.5) FROM runs", "takes an estimate"),
+        ("SELECT exceeds(rate(passed), 'NaN'::DOUBLE) FROM runs", "finite number"),
         ("SELECT times(rate(passed), 'two') FROM runs", "finite numbers"),
     ],
 )

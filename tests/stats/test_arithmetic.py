@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labbook.stats import Estimate, Sample, divided, exceeds, minus, plus, rate, times
+from labbook.stats import Estimate, Sample, divided, minus, plus, rate, times
 
 OPERATIONS = {plus: operator.add, minus: operator.sub, times: operator.mul, divided: operator.truediv}
 triples = st.lists(st.integers(-6, 6), min_size=3, max_size=3, unique=True).map(sorted)
@@ -61,20 +61,3 @@ def test_results_keep_a_fitting_scale():
         divided(r, r),
     )
     assert [e.scale for e in results] == ["rate", "points", "points", "rate", "rate", "number", "number"]
-
-
-@pytest.mark.parametrize(
-    ("estimate", "number", "expected"),
-    [
-        (between(1, 2, 3), 0.5, True),
-        (between(1, 2, 3), 1, None),
-        (between(1, 2, 3), 3, False),
-        (between(1, 2, None), 99, None),
-        (between(1, 2, None), 0, True),
-        (between(1, 2, 3), None, None),
-        (Estimate(estimate=None), 0, None),
-        (0.1 + 0.2, 0.3, False),
-    ],
-)
-def test_exceeds_is_unknown_while_the_interval_spans_the_number(estimate, number, expected):
-    assert exceeds(estimate, number) is expected

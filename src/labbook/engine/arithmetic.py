@@ -6,10 +6,11 @@ import msgspec
 
 from labbook import stats
 from labbook.engine import estimate_type, functions, ordering, syntax
-from labbook.engine.quoting import literal
+from labbook.engine.quoting import literal, packaged_sql
 from labbook.engine.session import ABOUT_ESTIMATES, PREFIX, Session, refusal
 from labbook.engine.syntax import Node
 from labbook.errors import RefusedError
+from labbook.stats.estimate import TIE
 
 _FUNCTION = f"{PREFIX}arithmetic"
 _ORDERINGS = {
@@ -47,12 +48,23 @@ def _call(node: Node, session: Session) -> Node:
     name, operands = syntax.function_name(node), syntax.arguments(node)
     if len(operands) != 2 or "filter" in node or any("name" in each for each in node["arguments"]):
         raise RefusedError(f"{name}() takes two arguments, as in {name}(rate(passed), 0.5).")
+    if name == "exceeds":
+        return _exceeds(*operands)
     _register(session)
     call = f"{_FUNCTION}('{name}', json_array($1, $2)::VARCHAR)"
-    if name == "exceeds":
-        return syntax.fill(f"{call}::JSON::BOOLEAN", *operands)
     structure = msgspec.json.encode(estimate_type.STRUCT).decode()
     return syntax.fill(f"from_json({call}, {literal(structure)})", *operands)
+
+
+def _exceeds(estimate: Node, number: Node) -> Node:
+    """Most claims call it, so it is plain SQL, with no Python function to register."""
+    message = literal(
+        refusal("exceeds() takes an estimate and a finite number, as in exceeds(rate(passed), 0.5).")
+    )
+    template = packaged_sql(
+        "labbook.engine", "exceeds", is_estimate=ordering.IS_ESTIMATE, tie=literal(TIE), refusal=message
+    )
+    return syntax.fill(template, estimate, number)
 
 
 def _register(session: Session) -> None:
@@ -69,8 +81,6 @@ def _calculate(name: str, operands: str) -> str:
         a, b = msgspec.json.decode(operands, type=tuple[stats.Estimate | float | None, ...])
     except msgspec.DecodeError:
         raise ValueError(refusal(f"{name}() takes estimates and finite numbers.")) from None
-    if name == "exceeds" and (isinstance(a, float) or isinstance(b, stats.Estimate)):
-        raise ValueError(refusal("exceeds() takes an estimate and a number. For two arms, use difference()."))
     try:
         return msgspec.json.encode(getattr(stats, name)(a, b)).decode()
     except RefusedError as error:

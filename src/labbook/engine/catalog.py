@@ -21,8 +21,10 @@ class TableSource(Struct, frozen=True):
     key: tuple[str, ...] = ()
     outcome: str | None = None
     unit: str | None = None
+    invalid: int = 0
+    """How many of the trials are invalid."""
     may_have_invalid: bool = True
-    """False when no rule or correction can make a trial invalid, so that nothing needs counting."""
+    """False when no rule or correction can make a trial invalid."""
     may_be_exhaustive: bool = True
 
 

@@ -105,12 +105,16 @@ class Estimation:
             for name, call in self._aggregates.values()
             if name not in plain
         }
-        groups, count = self._groups(plain, list(wanted.values()))
-        ids = range(1, count + 1)
+        groups = self.session.new_name("table")
+        first, *others = wanted.values()
+        # A lone estimator with one cell for every group finds the groups as it sums, and the rows are read once.
+        is_alone = not (plain or others or first.condition or first.unit) and len(self.grouping.sets) == 1
+        lone = Measure(first, self.grouping, groups, is_summed=True) if is_alone else None
+        ids = self._store_groups(groups, lone.sums() if lone else self._groups(plain, [first, *others]))
         rows: list[dict[str, object]] = [{"id": group} for group in ids]
         subtotals = self._subtotals(groups) if self.leaderboard else set()
         for name, call in wanted.items():
-            found = estimators.estimate(Measure(call, self.grouping, groups), ids)
+            found = estimators.estimate(lone or Measure(call, self.grouping, groups), ids)
             scores = found.scores() if self.leaderboard and found.scores else None
             for row, group, value in zip(rows, ids, found.values, strict=True):
                 row[name] = value
@@ -152,7 +156,7 @@ class Estimation:
         sets = {left_out for _, left_out in rows}
         return {group for group, own in rows if any(own != other and own & other == other for other in sets)}
 
-    def _groups(self, aggregates: dict[str, Node], wanted: list[calls.Call]) -> tuple[str, int]:
+    def _groups(self, aggregates: dict[str, Node], wanted: list[calls.Call]) -> str:
         grouping = self.grouping
         items = [
             syntax.aliased(syntax.fill(grouping.set_number), f"{PREFIX}set"),
@@ -176,8 +180,11 @@ class Estimation:
                 keys=", ".join(grouping.key_names),
                 same_group=grouping.same_group("invalid", "valid"),
             )
-        name = self.session.new_name("table")
-        order = ", ".join([*grouping.key_names, "grouping_set"])
+        return sql
+
+    def _store_groups(self, name: str, sql: str) -> range:
+        """Gives their ids."""
+        order = ", ".join([*self.grouping.key_names, "grouping_set"])
         [(count,)] = self.session.rows(
             f"CREATE TEMP TABLE {name} AS SELECT row_number() OVER (ORDER BY {order}) AS id, * FROM ({sql})"
         )
@@ -186,4 +193,4 @@ class Estimation:
                 f"The query has {count:,} groups, and estimators take at most {limits.MAX_GROUPS:,}. "
                 "Group more coarsely, or use avg() and count()."
             )
-        return name, count
+        return range(1, count + 1)

@@ -97,20 +97,16 @@ class Plan:
         raw = raw[:most]
         rows = cells.converter(columns)(raw)
         counts_invalid = is_finding or bool(self.run.estimated)
-        totals = {
-            name: self.session.invalid_trials(table)
-            for name, table in sorted(self.run.tables.items())
-            if counts_invalid
-        }
+        tables = sorted(self.run.tables.items())
+        totals = {name: table.invalid for name, table in tables if counts_invalid and table.invalid}
+        nothing_left_out = (0 if counts_invalid else None,) * len(rows)
         result = Result(
             columns=columns,
             rows=tuple(rows),
             tables=tuple(sorted(self.run.tables)),
             findings=tuple(sorted(self.run.findings)),
-            left_out=self._left_out(raw, rows)
-            if any(totals.values())
-            else (0 if counts_invalid else None,) * len(rows),
-            invalid={name: count for name, count in totals.items() if count},
+            left_out=self._left_out(raw, rows) if totals else nothing_left_out,
+            invalid=totals,
             dropped=self.dropped,
             ranks=self._ranks(columns, raw, rows),
             trace=self._trace() if is_finding else None,
@@ -124,9 +120,7 @@ class Plan:
         groupings = [summary.grouping] if summary else self.run.estimated
         origins = [origin for each in groupings for origin in each.scope.origins]
         counted = {table.name for origin in origins for table in origin.tables}
-        if any(
-            self.session.invalid_trials(each) for name, each in self.run.tables.items() if name not in counted
-        ):
+        if any(each.invalid for name, each in self.run.tables.items() if name not in counted):
             return unknown  # a table that only a subquery reads
         if summary is None:
             return tuple(map(_invalid_in, rows))

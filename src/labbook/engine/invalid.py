@@ -35,13 +35,13 @@ def left_out(
         if origin.is_summary and origin not in scope.measured(measured):
             return False
         tables = (table for table in origin.tables if not (origin.is_summary and table.name in direct))
-        return any(map(session.invalid_trials, tables))
+        return any(table.invalid for table in tables)
 
     origins = list(filter(matters, scope.origins))
     followed = [origin for origin in origins if origin.invalid != "lost"]
     joined = {table.name for origin in scope.origins for table in origin.tables}
     unseen = [table for name, table in session.tables.items() if measured.has_subquery and name not in joined]
-    is_complete = len(followed) == len(origins) and not any(map(session.invalid_trials, unseen))
+    is_complete = len(followed) == len(origins) and not any(table.invalid for table in unseen)
     if not followed:
         return LeftOut(is_complete=is_complete)
 

@@ -42,7 +42,6 @@ class Session:
         self._numbers = count()
         self._sources: dict[str, str] = {}
         self._ctes: dict[str, Node] = {}
-        self._invalid: dict[str, int] = {}
         self._overdue: float | None = None
 
     def new_name(self, kind: str) -> str:
@@ -86,13 +85,6 @@ class Session:
 
     def columns(self, query: Node) -> list[str]:
         return [row[0] for row in self.rows(f"DESCRIBE {self.sql(query)}")]
-
-    def invalid_trials(self, table: TableSource) -> int:
-        if table.may_have_invalid and table.name not in self._invalid:
-            [(self._invalid[table.name],)] = self.rows(
-                f"SELECT count(*) FROM ({table.trials}\n) WHERE NOT _valid"
-            )
-        return self._invalid.get(table.name, 0)
 
     def is_population(self, table: TableSource) -> bool:
         whole = f"SELECT bool_and(_valid AND _exhaustive) FROM ({table.trials}\n)"

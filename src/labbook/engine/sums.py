@@ -103,27 +103,8 @@ class Cells(Struct, frozen=True):
         cells, pairs, marked = self, {}, None
         if self.call.unit:
             cells = self.stored()
-            for (
-                group,
-                shared,
-                absent,
-                count,
-                total,
-                squares,
-                gained,
-                lost,
-                unpaired,
-                cubes,
-            ) in self.session.rows(_sql("pairs", cells=cells.sql) + " ORDER BY id"):
-                sums = Pairs(
-                    count=count,
-                    total=total,
-                    squares=squares,
-                    gained=gained,
-                    lost=lost,
-                    unpaired=unpaired,
-                    cubes=cubes,
-                )
+            for group, shared, absent, *values in self.session.rows(_sql("pairs", cells=cells.sql)):
+                sums = Pairs(**dict(zip(Pairs.__struct_fields__, values, strict=True)))
                 if is_paired(Overlap(shared, absent, sums)):
                     pairs[group] = sums
             marked = _sql("paired_cells", cells=cells.sql, paired=literal(list(pairs)))
@@ -137,8 +118,11 @@ class Cells(Struct, frozen=True):
 class Measure:
     """One call's rows, within the groups of the table `groups`."""
 
-    def __init__(self, call: Call, grouping: Grouping, groups: str) -> None:
+    def __init__(self, call: Call, grouping: Grouping, groups: str, *, is_summed: bool = False) -> None:
+        """`is_summed` says that the table is made from `sums`, and so holds them already."""
         self.call, self.grouping, self.groups = call, grouping, groups
+        self._is_summed = is_summed
+        self._keys = ", ".join(["grouping_set", *grouping.key_names])
         self.session = grouping.session
         self._labels = {name: value for name, value in (("arm", call.arm), ("unit", call.unit)) if value}
         self._valid = grouping.rows(
@@ -156,6 +140,11 @@ class Measure:
         return {group: call.settings_with(values) for group, *values in rows}
 
     def cells(self) -> Cells:
+        stored = f"SELECT * EXCLUDE ({self._keys}) FROM {self.groups}"
+        return Cells(self.session, stored if self._is_summed else self._with_ids(self.sums()), self.call)
+
+    def sums(self) -> str:
+        """Those of each cell, after its group's keys."""
         rows, counted = self._valid, "0"
         if self.left_out.rows:
             rows = f"({rows}) UNION ALL BY NAME (SELECT *, true AS is_invalid FROM ({self.left_out.rows}))"
@@ -167,13 +156,13 @@ class Measure:
         else:
             moments = {"total": "sum", "mean": "sum(x) / count(x)", "variance": "0", "cubes": "0"}
         constants = "".join(f", 0 AS {name}" for name in ("arm", "unit") if name not in self._labels)
-        sums = self.by_group(rows, _sql("cell", invalid=counted, **moments) + constants, list(self._labels))
-        return Cells(self.session, sums, self.call)
+        aggregates = _sql("cell", invalid=counted, **moments) + constants
+        return self.grouping.totals(rows, aggregates, list(self._labels))
 
-    def by_group(self, rows: str, aggregates: str, by: Sequence[str]) -> str:
-        keys = ", ".join(["grouping_set", *self.grouping.key_names])
+    def _with_ids(self, totals: str) -> str:
+        """Each group's id in place of its keys."""
         return (
-            f"SELECT g.id, sums.* EXCLUDE ({keys}) FROM ({self.grouping.totals(rows, aggregates, by)}) AS sums "
+            f"SELECT g.id, sums.* EXCLUDE ({self._keys}) FROM ({totals}) AS sums "
             f"JOIN {self.groups} AS g ON {self.grouping.same_group('sums', 'g')}"
         )
 
@@ -186,7 +175,8 @@ class Measure:
         def ranked(band: str, x: str) -> list[tuple[Any, ...]]:
             banded = f"SELECT *, {band} AS band FROM ({self._valid}) WHERE x IS NOT NULL"
             rows = f"SELECT * REPLACE ({x} AS x) FROM ({banded})"
-            counts = self.by_group(rows, "count(*) AS size", ["band", "x", *["unit"] * weighs_units])
+            by = ["band", "x", "unit"] if weighs_units else ["band", "x"]
+            counts = self._with_ids(self.grouping.totals(rows, "count(*) AS size", by))
             weight = "size / sum(size) OVER (PARTITION BY id, unit)" if weighs_units else "size"
             return self.session.rows(_sql("ranked_values", counts=counts, weight=weight, wanted=wanted))
 

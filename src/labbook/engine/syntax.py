@@ -110,10 +110,13 @@ def encode(node: Node) -> str:
 
 
 def render(node: Node) -> str:
+    return _render(encode({"error": False, "statements": [{"node": node}]}))
+
+
+@lru_cache(maxsize=128)
+def _render(statement: str) -> str:
     with refusing("The SQL cannot be run"):
-        [(text,)] = sandbox.any_cursor().execute(
-            "SELECT json_deserialize_sql(?)", [encode({"error": False, "statements": [{"node": node}]})]
-        ).fetchall()  # fmt: skip
+        [(text,)] = sandbox.any_cursor().execute("SELECT json_deserialize_sql(?)", [statement]).fetchall()
     return str(text)
 
 

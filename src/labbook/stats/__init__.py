@@ -1,6 +1,6 @@
 """Estimates and their intervals, from sums over rows. Pure mathematics: no database and no I/O."""
 
-from labbook.stats.arithmetic import divided, exceeds, minus, plus, times
+from labbook.stats.arithmetic import divided, minus, plus, times
 from labbook.stats.averages import average
 from labbook.stats.differences import difference
 from labbook.stats.display import Text, figure, p_value
@@ -24,7 +24,6 @@ __all__ = [
     "average",
     "difference",
     "divided",
-    "exceeds",
     "figure",
     "holm",
     "minus",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from labbook.stats.estimate import TIE, Estimate, Scale
+from labbook.stats.estimate import Estimate, Scale
 
 Operand = Estimate | float | None
 Span = tuple[float, float]
@@ -28,15 +28,6 @@ def divided(a: Operand, b: Operand) -> Estimate:
     """A divisor of zero gives no estimate, and one whose interval spans zero gives no bounds."""
     scale = _scale_of_product(a, 1 / b) if b and not isinstance(b, Estimate) else "number"
     return _combine(a, b, scale, _quotient)
-
-
-def exceeds(estimate: Operand, number: float | None) -> bool | None:
-    """True if the whole interval is above the number, False if none of it is, and otherwise None."""
-    figure = _as_estimate(estimate)
-    if figure.estimate is None or number is None or math.isnan(number):
-        return None
-    low, high = (number if math.isclose(end, number, rel_tol=TIE) else end for end in _span(figure))
-    return True if low > number else False if high <= number else None
 
 
 def _combine(a: Operand, b: Operand, scale: Scale, operation: Callable[[Span, Span], Span]) -> Estimate:

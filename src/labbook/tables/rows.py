@@ -18,6 +18,7 @@ from labbook.tables.scans import (
     ROW_ID,
     Scanner,
     Segment,
+    aliased,
     batch_of,
     files_sql,
     listed,
@@ -25,6 +26,7 @@ from labbook.tables.scans import (
     per_file,
     recast,
     sql,
+    typed,
     union,
 )
 from labbook.tables.store import TableStore
@@ -126,14 +128,16 @@ class Rows:
 
     def source(self) -> TableSource:
         table, rules = self.table, self.table.rules
+        trials = self._saved_trials() if self._is_worth_saving() else self.for_queries(self.trials)
         return TableSource(
             name=table.name,
             columns=table.columns,
-            trials=self.for_queries(self._saved_trials() if self._is_worth_saving() else self.trials),
+            trials=trials,
             history=self._history(),
             key=table.key,
             outcome=rules.outcome and spelled(rules.outcome, table.columns),
             unit=rules.unit and spelled(rules.unit, table.columns),
+            invalid=self._count_invalid(trials) if self.may_have_invalid else 0,
             may_have_invalid=self.may_have_invalid,
             may_be_exhaustive=bool(table.exhaustive_files),
         )
@@ -151,10 +155,21 @@ class Rows:
     def _saved_trials(self) -> str:
         table = self.table
         depends_on = (table.rows_digest, self.columns, [act.entry for act in self.batches])
-        path = self.scanner.files.file(
-            "trials", depends_on, lambda _: f"FROM ({self.trials}) ORDER BY _lb_place, _ordinal"
-        )
-        return recast(f"FROM {parquet_sql([path])}", self.columns, self.columns, f"{PLACE_COLUMNS}, _valid")
+        ordered = f"{self.for_queries(self.trials)} ORDER BY _lb_place, _ordinal"
+        path = self.scanner.files.file("trials", depends_on, lambda _: ordered)
+        values = aliased(typed(table.columns, table.columns, by_position=False))
+        return f"SELECT {values}, _row, _entry, _valid, _exhaustive FROM {parquet_sql([path])}"
+
+    def _count_invalid(self, trials: str) -> int:
+        table = self.table
+
+        def count() -> int:
+            with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
+                return int(
+                    cursor.execute(f"SELECT count(*) FROM ({trials}) WHERE NOT _valid").fetchall()[0][0]
+                )
+
+        return table.store.answer(("invalid", table.validity_digest, self.columns), int, count)
 
     def _runs(self) -> list[tuple[bool, str]]:
         """Neighbouring segments that need the same joins, and whether a correction may touch them."""

@@ -1,5 +1,5 @@
 -- For each group: the units with trials in both arms, those with a value in one and no trial in the other, and
--- labbook.stats.Pairs.
+-- the fields of labbook.stats.Pairs, in order.
 WITH units AS (
     SELECT
         id,
@@ -23,3 +23,4 @@ SELECT
     coalesce(sum(d * d * d), 0)
 FROM units
 GROUP BY id
+ORDER BY id
