@@ -3,6 +3,7 @@ import datetime
 import io
 from decimal import Decimal
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from labbook.readers.delimited import DelimitedFile
 
 CLEAN = "model,score,tokens\nalder,0.5,1200\nelm,1250.25,30\nfir,2,7\n"
 ROWS = [("alder", 0.5, 1200), ("elm", 1250.25, 30), ("fir", 2.0, 7)]
+ALDER, ELM = "alder,a,1,100\nalder,b,0,200\nalder,c,1,400\n", "elm,a,1,150\nelm,b,0,250\n"
 MANY = 30_000
 
 
@@ -169,8 +171,7 @@ def test_a_value_over_several_lines_does_not_shift_the_numbers_of_a_long_file(re
     ],
 )
 def test_a_total_among_the_rows_is_refused_by_line(reads, refusal, saved, total):
-    alder, elm = "alder,a,1,100\nalder,b,0,200\nalder,c,1,400\n", "elm,a,0,150\nelm,b,0,250\n"
-    path = saved(f"model,task,score,tokens\n{alder}{total}\n{elm}")
+    path = saved(f"model,task,score,tokens\n{ALDER}{total}\n{ELM}")
     assert "runs.csv line 5 looks like a total" in refusal(path)
     assert reads(path, skip_lines=(5,)).one("count(*), sum(tokens)") == (5, 1100)
     assert reads(path, all_rows=True).reading.rows == 6
@@ -190,6 +191,58 @@ def test_a_task_that_is_named_like_a_total_is_a_trial(reads, saved, name):
     tasks = enumerate(["a", "b", name, "c"] * 3)
     lines = (f"m{n // 4},{task},{n * 5 % 3 % 2},{100 + n * n}\n" for n, task in tasks)
     assert reads(saved("model,task,score,tokens\n" + "".join(lines))).reading.rows == 12
+
+
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        (f"{ALDER}{ELM},,3,1100\n", [7]),
+        (f"{ALDER}{ELM}\n,,3,\n", [8]),
+        (f"{ALDER}{ELM},,0.6,1100\n", [7]),
+        (f"{ALDER}{ELM},,0.6,220\n", [7]),
+        (f",,3,1100\n{ALDER}{ELM}", [2]),
+        (f"{ALDER},,2,700\n{ELM}", [5]),
+        (f"{ALDER}alder,,2,700\n{ELM}elm,,1,400\n,,3,1100\n", [5, 8, 9]),
+        (f"{ALDER}fir,a,NA,50\n{ELM},,3,1150\n", [8]),
+        ("1,1,1,10\n1,2,0,20\n2,1,1,40\n,,2,70\n", [5]),
+        ("a,x,true,10\nb,x,false,20\nc,x,true,40\n,,2,70\n", [5]),
+    ],
+)
+def test_a_total_with_no_label_is_refused_by_line(reads, refusal, saved, rows, lines):
+    path = saved(f"model,task,score,tokens\n{rows}")
+    message = refusal(path)
+    assert f"runs.csv line {lines[0]} looks like a total" in message
+    assert f"with {' '.join(f'--skip-line {line}' for line in lines)}," in message
+    assert reads(path, skip_lines=tuple(lines)).reading.rows == len(rows.split()) - len(lines)
+    assert reads(path, all_rows=True).reading.rows == len(rows.split())
+
+
+def test_a_total_with_no_label_is_found_in_a_long_file_and_in_a_sheet(refusal, saved, tmp_path):
+    assert f"line {MANY + 2} looks like a total" in refusal(saved(long_file(f",{MANY},{sum(range(MANY))}\n")))
+    book = openpyxl.Workbook()
+    for row in [("model", "cost"), ("alder", 0.1), ("elm", 0.2), ("fir", 0.4), (None, 0.7)]:
+        book.active.append(row)
+    book.save(tmp_path / "runs.xlsx")
+    assert "row 5 looks like a total of other rows, not a trial: it has no model" in refusal(
+        tmp_path / "runs.xlsx"
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"model,task,score,tokens\n{ALDER},d,1,9000\n{ELM}",
+        f"model,task,score,tokens\n{ALDER}alder,,1,700\nelm,a,1,900\n",
+        "model,note,trial\na,x,1\na,y,2\na,,3\n",
+        "trial,score\n1,1\n2,1\n3,\n",
+        "model,size,cost\na,1,10\n,2,20\nc,3,30\n",
+        "model,tokens,seconds\na,100,7\nb,200,9\nc,400,2\n,700,8\n",
+        "model,trial\na,0\na,1\na,2\n,3\n",
+        "model,size\na,1\n,1\n,2\n,4\nb,1\n,1\n,2\n",
+    ],
+)
+def test_a_trial_that_lacks_a_value_is_no_total(reads, saved, text):
+    assert reads(saved(text)).reading.rows == text.count("\n") - 1
 
 
 def test_a_refused_line_can_be_skipped_or_taken(reads, saved):
@@ -238,6 +291,11 @@ def test_nan_and_na_are_missing_among_numbers_and_text_among_text(reads, saved):
     read = reads(saved("score,country,all_na\n1,NA,NA\nNaN,DE,NA\n0,FR,NA\n"))
     assert read.one("avg(score), count(score), count(*) FILTER (score > 0.5)") == (0.5, 2, 1)
     assert read.one("count(country), count(all_na)") == (3, 3)
+    assert "country" not in read.remarks
+
+
+def test_a_mark_that_is_missing_in_one_column_and_text_in_another_is_remarked_on(reads, saved):
+    assert "Column sex is text, so 'NA' is a value" in reads(saved("mass,sex\n3,male\nNA,NA\n")).remarks
 
 
 def test_the_tables_types_guide_the_reading(reads, saved):

@@ -84,7 +84,7 @@ def test_a_copy_of_a_file_is_refused_unless_appended(reads, refusal, saved):
         ("a.xlsx", b"PK\x03\x04 and no more", "cut short"),
         ("a.xlsx", CSV, "not a .xlsx file"),
     ],
-    ids=range(6),
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_damaged_file_is_refused(refusal, saved, name, content, cause):
     assert cause in refusal(saved(content, name))

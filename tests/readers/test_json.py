@@ -145,7 +145,7 @@ def test_half_an_emoji_is_replaced_and_not_fatal(reads, saved):
         ('{"a": ' + "9" * 5000 + "}", "number too long"),
         (json.dumps({f"c{n}": n for n in range(5001)}), "5,000 columns"),
     ],
-    ids=range(14),
+    ids=lambda value: value[:30],
 )
 def test_bad_json_is_refused_with_its_cause(refusal, saved, text, cause):
     assert cause in refusal(saved(text, "a.jsonl"))

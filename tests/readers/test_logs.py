@@ -116,5 +116,8 @@ def test_samples_alone_need_the_models_name(reads, refusal, tmp_path):
 def test_lm_eval_output_that_is_not_whole_is_refused(refusal, tmp_path, keep, cause):
     path = next(shutil.copytree(LM_EVAL, tmp_path / "out").glob("samples_echo_2*"))
     lines = keep(path.read_text().splitlines(keepends=True))
-    path.write_text("".join(lines)) if lines else path.unlink()
+    if lines:
+        path.write_text("".join(lines))
+    else:
+        path.unlink()
     assert cause in refusal(tmp_path / "out")

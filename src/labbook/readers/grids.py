@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from labbook.errors import RefusedError
+from labbook.phrases import count
 from labbook.readers.cell_forms import MISSING, looks_measured
 from labbook.readers.job import Job, Places, quoted
 from labbook.readers.parts import check_width
@@ -19,10 +20,11 @@ Line = tuple[int, list[str]]
 
 SAMPLE_ROWS = 1000
 _HEAD_ROWS = 60
+_REPORT_LINES = 50_000
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b.{0,20}|overall|average|summe|gesamt", re.IGNORECASE)
 _SUMMARY = re.compile(r"sum|mean|avg|median|all|count", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[].*[)\]]|%|[mµn]?s|sec|seconds|min|h|[kmc]?[gm]|[kMG]B|USD|EUR|units?|tokens|count")
-_NUMBERED = re.compile(r"(?:19|20)\d\d")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class Header(Struct, frozen=True):
@@ -119,7 +121,7 @@ def _check_is_header(label: str, line: int, cells: Sequence[str]) -> None:
     if len(names) > 1 and names == [str(number) for number in range(len(names))]:
         return
     for name in names:
-        if looks_measured(name) and not _NUMBERED.fullmatch(name):
+        if looks_measured(name) and not _YEAR.fullmatch(name):
             raise RefusedError(
                 f"{label} {line} should be the header, but {quoted(name)} looks like a value. Add a row of "
                 "column names, or say where they are with --header-line N."
@@ -175,6 +177,12 @@ def looks_like_footer(last: Sequence[str], above: Sequence[Sequence[str]]) -> bo
     return len(filled) == 1 < usually_filled and " " in label and not looks_measured(label)
 
 
+def _is_header_again(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """As in files joined with `cat`, where it may bring its byte-order mark."""
+    first = cells[0].lstrip("\ufeff ")
+    return len(names) > 1 and first == names[0] and _filled(cells[1:]) == _filled(names[1:])
+
+
 def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
     """Copies the data rows alone to a plain CSV file, and refuses a row that does not belong."""
     lines = iter(lines)
@@ -190,16 +198,12 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
             number, cells = line
             if not may_be_row(job, header, line):
                 continue
-            if (
-                cells[0].lstrip("\ufeff ") == names[0]
-                and len(names) > 1
-                and _filled(cells[1:]) == _filled(names[1:])
-            ):
+            if _is_header_again(cells, names):
                 repeats += 1
                 continue
             if len(cells) != header.fields:
                 raise RefusedError(
-                    f"{label} {number} has {len(cells)} field{'s' * (len(cells) > 1)} where the header has "
+                    f"{label} {number} has {count(len(cells), 'field')} where the header has "
                     f"{header.fields}: {quoted(','.join(cells))}. Correct it (a value that holds the "
                     f"separator needs quotes), or leave it out with --skip-line {number}."
                 )
@@ -208,7 +212,7 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
             last = line
             if len(sample) < SAMPLE_ROWS:
                 sample.append(line)
-            elif not number & 0xFFFF:
+            elif number % _REPORT_LINES == 0:
                 job.report(f"Reading {label} {number:,}")
     rows = [cells for _, cells in sample]
     refuse_units(job, label, sample)
@@ -219,5 +223,7 @@ def tidy(job: Job, label: str, lines: Iterable[Line]) -> Grid:
     ):
         raise _not_data(label, last, "a total or a footer")
     if repeats:
-        job.remarks.append(f"{label} {header.line}: this header comes again {repeats} time(s), not as a row.")
+        job.remarks.append(
+            f"{label} {header.line}: this header comes again {count(repeats, 'time')}, not as a row."
+        )
     return Grid(path, header, rows, places, longest_row=longest)

@@ -172,7 +172,8 @@ def _rows_of(job: Job, file: File, document: Any) -> list[Any]:
         named = [wanted]
     else:
         named = [n for n, v in document.items() if n.lower() in _ROW_FIELDS and (n in lists or v == [])]
-        named = lists if len(document) == 1 else named or [n for n in lists if len(lists) == len(document)]
+        if len(document) == 1 or (not named and len(lists) == len(document)):
+            named = lists  # There is nothing else in it, so the names do not matter.
     if len(named) > 1:
         raise RefusedError(f"{file.name} has rows under {listed(named)}. Choose one with --records NAME.")
     if named:
@@ -202,5 +203,5 @@ def _keyed_rows(members: list[tuple[str, Any]]) -> list[Record] | None:
     if any(first.keys().isdisjoint(inner) for _, inner in members):
         return None
     taken = {name.lower() for _, inner in members for name in inner}
-    column = next(name for name in ("key", "json_key", "json_key_") if name not in taken or name[-1] == "_")
+    column = next((name for name in ("key", "json_key") if name not in taken), "json_key_")
     return [{column: name, **inner} for name, inner in members]

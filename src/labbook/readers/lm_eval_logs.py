@@ -6,7 +6,8 @@ A samples file has a line for each document and filter. Only the results file na
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct, field
@@ -88,7 +89,7 @@ def _time(file: File) -> str | None:
     return named["time"] if named else None
 
 
-def _folder(file: File) -> object:
+def _folder(file: File) -> Path | None:
     return file.origin and file.origin.absolute().parent
 
 
@@ -117,7 +118,9 @@ def _task(file: File, run: _Results) -> str | None:
     if named := _SAMPLES_NAME.fullmatch(file.name):
         return named["task"]
     in_name = sorted((task for task in run.configs if task in file.name), key=len)
-    return in_name[-1] if in_name else next(iter(run.configs)) if len(run.configs) == 1 else None
+    if in_name:
+        return in_name[-1]
+    return next(iter(run.configs)) if len(run.configs) == 1 else None
 
 
 def _model(run: _Results) -> str | None:
@@ -187,7 +190,7 @@ def _log(job: Job, file: File, task: str | None, run: _Results) -> Log:
     )
 
 
-def _declared_order(config: _Task, filters: Sequence[str]) -> Any:
+def _declared_order(config: _Task, filters: Sequence[str]) -> Callable[[str], int]:
     metrics = [str(entry.get("metric")) for entry in config.metric_list or ()]
     declared = [_name(metric, filter_name) for filter_name in filters for metric in metrics]
     return lambda name: declared.index(name) if name in declared else len(declared)

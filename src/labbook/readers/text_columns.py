@@ -35,6 +35,10 @@ class TextColumn:
     def values(self) -> list[str]:
         return [cell for cell in self.cells if cell.lower() not in forms.MISSING]
 
+    def marks(self) -> list[str]:
+        """The cells that would mean "missing" among numbers."""
+        return [cell for cell in self.cells if cell.lower() in forms.MISSING]
+
     def holds(self, form: Form) -> bool:
         return form not in self.disproved and form.fits_all(self.cells)
 
@@ -79,7 +83,7 @@ class TextColumn:
         """Remarks on the column as it was read, or a refusal if the table cannot take it."""
         if self.form == forms.TEXT:
             yield from self._check_text(place_of)
-        elif self.form.type != "VARCHAR" and (marks := [c for c in self.cells if c.lower() in forms.MISSING]):
+        elif self.form.type != "VARCHAR" and (marks := self.marks()):
             yield f"Column {self.name}: {', '.join(map(quoted, marks))} read as missing."
         if self.form.type in NUMBERS and _DATE_NAME.search(self.name) and _SERIAL_DATE.fits_all(self.cells):
             yield f"Column {self.name} is read as numbers, but may hold a spreadsheet's serial numbers for dates."
@@ -155,6 +159,14 @@ def lookalike_remarks(name: str, texts: Collection[str]) -> Iterator[str]:
                 "spacing or punctuation, and count as different values."
             )
             return
+
+
+def kept_mark_remarks(columns: Collection[TextColumn]) -> Iterator[str]:
+    """Who has just read that NA is missing in one column expects the same of the next."""
+    missing = {mark for column in columns if column.form.type != "VARCHAR" for mark in column.marks()}
+    for column in columns:
+        if column.form == forms.TEXT and (kept := [mark for mark in column.marks() if mark in missing]):
+            yield f"Column {column.name} is text, so {quoted(kept[0])} is a value there, and not missing."
 
 
 def decimal_mark(job: Job, where: str, columns: Collection[TextColumn], delimiter: str) -> str | None:

@@ -18,7 +18,7 @@ from labbook.readers.grids import SAMPLE_ROWS, Grid
 from labbook.readers.job import Column, Job, Piece, Places
 from labbook.readers.parts import files_sql, write_piece
 from labbook.readers.subtotals import refuse_subtotals
-from labbook.readers.text_columns import TextColumn, decimal_mark
+from labbook.readers.text_columns import TextColumn, decimal_mark, kept_mark_remarks
 
 _MISFIT = "a cell does not fit its column"
 _LINE_BYTES = 2_000_000
@@ -140,6 +140,7 @@ class _Scan:
         refuse_subtotals(job, piece, self._columns)
         for column in self._cells:
             job.remarks.extend(column.check(partial(self._place_of, column)))
+        job.remarks.extend(kept_mark_remarks(self._cells))
         return piece
 
     def _write_once(self, size: int) -> Piece:
@@ -177,9 +178,11 @@ class _Scan:
         numbered = f"SELECT row_number() OVER () - 1 AS n, {self._cells[column]} AS cell FROM {self._source}"
         query = f"SELECT n FROM ({numbered}) WHERE trim(cell, ' ') = {literal(text)} LIMIT 1"
         found = self._job.connection.execute(query).fetchall()
-        # Past this, counting lines would take longer than reading the file did.
-        is_near = found and (column.stored or self._counted)
-        return self._locate(found[0][0]) if is_near else f"row {found[0][0] + 1:,}" if found else self._name
+        if not found:
+            return self._name
+        [(row,)] = found
+        # Uncounted lines would have to be parsed, which is worth it for a refusal and not for a remark.
+        return self._locate(row) if column.stored or self._counted else f"row {row + 1:,}"
 
     @cached_property
     def _counted(self) -> list[Places]:

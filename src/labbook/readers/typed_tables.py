@@ -74,9 +74,9 @@ def _layouts(job: Job, files: Sequence[File]) -> dict[File, tuple[int, str]]:
 
 def read_frame(job: Job, frame: Any) -> Piece:
     library = type(frame).__module__.partition(".")[0]
-    if hasattr(type(frame), "collect"):
+    if hasattr(type(frame), "collect"):  # A lazy frame.
         frame = frame.collect()
-    if hasattr(type(frame), "to_frame"):
+    if hasattr(type(frame), "to_frame"):  # A series.
         frame = frame.to_frame()
     if library == "polars" and hasattr(frame, "write_parquet"):
         # DuckDB refuses the Arrow form that polars gives a column of nulls.

@@ -1,9 +1,9 @@
--- Each labelled row alone, and the rows between two of them together.
-SELECT min(n), label, count(*), [{columns}]
+-- Each marked row alone, and the rows between two of them together.
+SELECT min(n), mark, count(*), [{columns}]
 FROM (
-    SELECT *, count(label) OVER (ROWS UNBOUNDED PRECEDING) AS stretch
-    FROM (SELECT row_number() OVER () - 1 AS n, {label} AS label, [{cells}] AS cells FROM {rows})
+    SELECT *, count(mark) OVER (ROWS UNBOUNDED PRECEDING) AS stretch
+    FROM (SELECT row_number() OVER () - 1 AS n, {mark} AS mark, [{cells}] AS cells FROM {rows})
 )
 WHERE stretch <= {most}
-GROUP BY stretch, label
+GROUP BY stretch, mark
 ORDER BY 1
