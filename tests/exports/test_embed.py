@@ -1,4 +1,5 @@
 import html
+import shlex
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,14 @@ def test_check_fails_when_a_correction_has_not_reached_the_file(study, cli):
     cli("embed", readme, "--check", "--as-of", "2026-01-02")
     assert study.embed(readme).written == ("README.md",)
     assert "60.0%" in readme.read_text()
+
+
+def test_the_advice_of_a_failed_check_makes_that_check_pass(study, cli):
+    paper = write("my paper.md", f"It passes {OPEN}{CLOSE} of runs.\n")
+    study.record([{"model": "a", "task": 4, "passed": False}], "runs")
+    check = ("embed", paper, "--check", "--as-of", "2026-01-02")
+    cli(*shlex.split(cli(*check, code=1).out.split("`")[1])[1:])
+    cli(*check)
 
 
 def test_the_rest_of_the_file_stays_byte_for_byte(study):

@@ -1,5 +1,7 @@
 """`labbook embed`."""
 
+import shlex
+
 import click
 from msgspec.structs import asdict
 
@@ -52,7 +54,8 @@ def embed(files: tuple[str, ...], check: bool, as_of: str | None, as_json: bool)
     if not stale:
         say(f"{markers}, none stale.")
     elif check:
-        say(f"{markers}, {stale:,} stale. Refresh with `labbook embed {' '.join(files)}`.")
+        arguments = shlex.join([*files, "--as-of", as_of] if as_of else files)
+        say(f"{markers}, {stale:,} stale. Refresh with `labbook embed {arguments}`.")
     else:
         say(f"{markers}, {stale:,} refreshed in {', '.join(embedding.written)}.")
     return 0 if embedding.ok else 1
