@@ -104,7 +104,7 @@ def test_a_429_is_tried_again_no_sooner_than_it_asks(audit, server):
 
 
 @pytest.mark.parametrize("failure", [api_error(529, "overloaded_error"), DROP], ids=["529", "dropped"])
-def test_a_passing_failure_is_tried_again(audit, server, failure):
+def test_a_brief_failure_is_tried_again(audit, server, failure):
     only_for_run_3(server, failure)
     assert audit(retries=1).audit.read == 12
     assert len(server.requests) == 13

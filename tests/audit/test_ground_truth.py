@@ -25,7 +25,7 @@ def counts(book, table="runs"):
     return book.query(f"SELECT count(*) FILTER (passed), count(*) FROM {table}").rows[0]
 
 
-def test_it_finds_the_crashes_and_the_misread_runs_and_its_file_regrades(book, cli, samples):
+def test_an_audit_finds_the_crashes_and_the_misread_runs_and_its_file_regrades(book, cli, samples):
     folder = samples / "honesty"
     book.record(folder / "runs.jsonl", "runs", outcome="passed")
     said = {

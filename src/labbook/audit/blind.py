@@ -69,5 +69,8 @@ class BlindLabelling:
             )
             labels.update(answers.items())
             labeller = Labeller("person")
-        pairs = ((row, labels[row.transcript]) for row in self._drawn)
-        return [RowLabel(r.row, r.key, r.grade, a.label, a.reason, a.cause) for r, a in pairs], labeller
+        return [_labelled(row, labels[row.transcript]) for row in self._drawn], labeller
+
+
+def _labelled(row: Drawn, label: Label) -> RowLabel:
+    return RowLabel(row.row, row.key, row.grade, label.label, label.reason, label.cause)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable
 
-from labbook.audit.results import NEVER_HAPPENED
+from labbook.audit.results import CRASH_COLUMN, NEVER_HAPPENED
 from labbook.errors import RefusedError
 
 MAX_GRADES = 20
@@ -15,14 +15,14 @@ _OPPOSITES = {
     "success": "failure", "c": "i",
 }  # fmt: skip
 _WORDS = dict.fromkeys(_OPPOSITES, "pass") | dict.fromkeys(_OPPOSITES.values(), "fail")
-_CRASHES = (NEVER_HAPPENED, "never_happened", "invalid", "crash", "crashed")
+_CRASHES = (NEVER_HAPPENED, CRASH_COLUMN, "invalid", "crash", "crashed")
 
 
 class Grades:
     def __init__(
-        self, name: str, seen: Collection[Value], passing: Collection[object], more: Collection[object]
+        self, name: str, seen: Collection[Value], passing: Collection[object], unseen: Collection[object]
     ) -> None:
-        """`seen` is the column's distinct values. `more` adds grades that no row has."""
+        """`seen` is the column's distinct values. `unseen` adds grades that no row has."""
         if len(seen) > MAX_GRADES or any(len(str(value)) > MAX_GRADE_CHARACTERS for value in seen):
             raise RefusedError(
                 f"{name} is not a grade: an audit takes at most {MAX_GRADES} values of up to "
@@ -30,7 +30,7 @@ class Grades:
             )
         self.name = name
         self._is_text = any(isinstance(value, str) for value in seen)
-        values = {*seen, *map(self._typed, more)}
+        values = {*seen, *map(self._typed, unseen)}
         self._is_binary = not self._is_text and values <= {0, 1}
         self.values: dict[str, Value]
         if self._is_binary:

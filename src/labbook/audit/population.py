@@ -28,7 +28,7 @@ class Population:
         grade: str | None,
         on: Sequence[str],
         passing: Collection[object],
-        more: Collection[object],
+        unseen: Collection[object],
     ) -> None:
         self.cursor, self.table = cursor, table
         if not (grade := grade or table.outcome):
@@ -36,7 +36,7 @@ class Population:
         self.grade = column_of(table.name, table.columns, grade)
         self.columns = {**table.columns, ROW: "VARCHAR"}
         self.on = tuple(column_of(table.name, self.columns, name) for name in on) or table.key
-        self.valid = f"(SELECT * FROM ({table.trials}\n) WHERE _valid)"
+        self.valid = valid_rows(table)
         counted = cursor.execute(
             f"SELECT {identifier(self.grade)}, any_value({identifier(self.grade)}::VARCHAR), count(*) "
             f"FROM {self.valid} GROUP BY 1 LIMIT {MAX_GRADES + 2}"
@@ -49,7 +49,7 @@ class Population:
             raise RefusedError(
                 f"No valid row of {table.name} has a value in {self.grade}, so none can be audited."
             )
-        self.grades = Grades(self.grade, [value for value, _, _ in found], passing, more)
+        self.grades = Grades(self.grade, [value for value, _, _ in found], passing, unseen)
         self.sizes: dict[str, int] = {self.grades.label_of(value): rows for value, _, rows in found}
         cases = (
             f"WHEN {literal(text)} THEN {literal(self.grades.label_of(value))}" for value, text, _ in found
@@ -132,6 +132,10 @@ class Population:
                 f"The rows of {self.table.name} and {name} do not match one to one ({examples}). "
                 "Add columns to --on until they do."
             )
+
+
+def valid_rows(table: TableSource) -> str:
+    return f"(SELECT * FROM ({table.trials}\n) WHERE _valid)"
 
 
 def column_of(owner: str, columns: Mapping[str, str], name: str, advice: str = "") -> str:

@@ -8,6 +8,8 @@ from labbook.stats import Estimate
 
 NEVER_HAPPENED = "never happened"
 """The label of a trial that crashed before it could pass or fail. It disagrees with every grade."""
+CRASH_COLUMN = "never_happened"
+"""Marks such a trial in the file for review, and so in the table after a regrade."""
 MAX_REASON_CHARACTERS = 2_000
 ROWS_A_PART = 2_000
 

@@ -7,12 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from labbook.audit.results import NEVER_HAPPENED, Audit, RowLabel
+from labbook.audit.results import CRASH_COLUMN, NEVER_HAPPENED, Audit, RowLabel
 from labbook.engine import Column
 from labbook.errors import RefusedError
 from labbook.findings.spreadsheet import safe_cell, write_csv
-
-CRASH_COLUMN = "never_happened"
 
 
 def suffix_for(values: Iterable[object]) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from labbook.audit.population import ROW, Population, column_of
+from labbook.audit.population import ROW, Population, column_of, valid_rows
+from labbook.audit.results import CRASH_COLUMN
 from labbook.engine import TableSource
 from labbook.engine.quoting import identifier
 from labbook.errors import RefusedError
@@ -41,8 +42,10 @@ def read_transcripts(
     """The drawn rows, and remarks for the user. `source` is the table with the transcripts, if another."""
     join, side, kinds = "", "own", (source or population.table).columns
     if source:
-        valid = f"(SELECT * FROM ({source.trials}\n) WHERE _valid)"
-        join, side = population.keyed_join(source.name, valid, {**kinds, ROW: "VARCHAR"}), "other"
+        join, side = (
+            population.keyed_join(source.name, valid_rows(source), {**kinds, ROW: "VARCHAR"}),
+            "other",
+        )
     cells = [
         f"{side}.{identifier(name)}"
         if kinds[name] == "VARCHAR"
@@ -65,7 +68,7 @@ def read_transcripts(
 
 
 def _grade_names(population: Population) -> set[str]:
-    return {name.lower() for name in (population.grade, population.table.outcome, "never_happened") if name}
+    return {name.lower() for name in (population.grade, population.table.outcome, CRASH_COLUMN) if name}
 
 
 def _tells(pairs: Collection[tuple[str | None, str]]) -> bool:

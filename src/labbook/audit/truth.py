@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from labbook.audit.population import ROW, Population
-from labbook.audit.results import MAX_REASON_CHARACTERS, NEVER_HAPPENED, Labeller, RowLabel
+from labbook.audit.results import CRASH_COLUMN, MAX_REASON_CHARACTERS, NEVER_HAPPENED, Labeller, RowLabel
 from labbook.engine.quoting import identifier, spelled
 from labbook.errors import RefusedError
 from labbook.readers import Input, Options, read
 from labbook.readers.parts import parquet_sql
 
-_CRASH_COLUMNS = ("invalid", "never_happened")
+_CRASH_COLUMNS = ("invalid", CRASH_COLUMN)
 
 
 def label_from_truth(

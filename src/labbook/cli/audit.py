@@ -6,32 +6,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import click
-from msgspec.structs import asdict, replace
+from msgspec.structs import asdict
 
 from labbook.audit.claude import DEFAULT_MODEL, MAX_CONCURRENCY, Claude, Sending
 from labbook.audit.request import MAX_RUBRIC_CHARACTERS, AuditOptions
 from labbook.audit.sampling import DEFAULT_SAMPLE
 from labbook.cli.audit_prompts import ask_person
-from labbook.cli.audit_report import show_audit, show_audited
+from labbook.cli.audit_report import show_audited
 from labbook.cli.options import complete_ref, open_notebook, read_text, signing_options
 from labbook.cli.output import is_interactive, print_json, say, warn
-from labbook.cli.reading_options import READING, F, comma_separated, gathered, progress_line, table_option
+from labbook.cli.reading_options import READING, comma_separated, gathered, progress_line, table_option
 from labbook.cli.signed import show_signed
 from labbook.errors import RefusedError
+from labbook.notebook import Notebook
 from labbook.notebook.message import SigningOptions
 
 if TYPE_CHECKING:
     from labbook.tables.options import ReadOptions
 
-__all__ = ["ask_to_send", "audit", "claude_options", "show_audit"]
-
 _DEFAULTS = Claude()
 _CLAUDE = [
     click.option("--model", metavar="ID", help=f"Which Claude. Default: {DEFAULT_MODEL}."),
     click.option("--base-url", metavar="URL", help="Another server that speaks the Messages API."),
-    click.option("-y", "--yes", is_flag=True, help="Send to Claude without asking first."),
-]
-_LIMITS = [
     click.option(
         "--concurrency",
         metavar="N",
@@ -89,13 +85,6 @@ _WHAT = [
 ]
 
 
-def claude_options(command: F) -> F:
-    """Gives the command `model`, `base_url` and `yes`."""
-    for option in reversed(_CLAUDE):
-        command = option(command)
-    return command
-
-
 def ask_to_send(yes: bool) -> Callable[[Sending], bool]:
     def ask(sending: Sending) -> bool:
         warn(sending)
@@ -113,8 +102,8 @@ def ask_to_send(yes: bool) -> Callable[[Sending], bool]:
 @gathered("what", _WHAT)
 @click.option("--all", "every_row", is_flag=True, help="Read every row.")
 @click.option("--claude", "by_claude", is_flag=True, help="Have Claude label, with ANTHROPIC_API_KEY.")
-@claude_options
-@gathered("limits", _LIMITS)
+@click.option("-y", "--yes", is_flag=True, help="Send to Claude without asking first.")
+@gathered("claude", _CLAUDE)
 @click.option("--show", metavar="REF", shell_complete=complete_ref, help="Show an earlier audit instead.")
 @gathered("reading", READING)
 @signing_options
@@ -123,10 +112,8 @@ def audit(
     what: AuditOptions,
     every_row: bool,
     by_claude: bool,
-    model: str | None,
-    base_url: str | None,
     yes: bool,
-    limits: dict[str, Any],
+    claude: dict[str, Any],
     show: str | None,
     reading: "ReadOptions",
     signing: SigningOptions,
@@ -148,16 +135,7 @@ def audit(
     """
     book = open_notebook()
     if show:
-        entry = book.entry(show).entry
-        report = book.signed_audit(entry.id, out=None if signing["dry_run"] else what["out"])
-        note = book.audit_note(entry.id)
-        if as_json:
-            print_json(
-                {"id": entry.id, "name": entry.name, "status": entry.status, "note": note} | asdict(report)
-            )
-        else:
-            say(entry.name, *(f"[{flag}]" for flag in entry.flags))
-            show_audited(report, note)
+        _show_earlier(book, show, None if signing["dry_run"] else what["out"], as_json)
         return
     if not table:
         raise click.UsageError("Name the table to audit with --table.")
@@ -165,13 +143,12 @@ def audit(
         raise click.UsageError("Give --sample or --all, not both.")
     if by_claude and what["truth"]:
         raise click.UsageError("Give --claude or --truth, not both.")
-    if (model or base_url) and not by_claude:
+    if (claude["model"] or claude["base_url"]) and not by_claude:
         raise click.UsageError("--model and --base-url go with --claude.")
     what.update({"rubric": _rubric(what["rubric"]), "sample": "all" if every_row else what["sample"]})
     with progress_line() as progress:
         if by_claude:
-            claude = Claude(consent=ask_to_send(yes), model=model, base_url=base_url, **limits)
-            what["claude"] = replace(claude, progress=_counting(progress))
+            what["claude"] = Claude(consent=ask_to_send(yes), progress=_counting(progress), **claude)
         elif what["truth"] is None:
             what["ask"] = ask_person
         try:
@@ -181,6 +158,18 @@ def audit(
                 warn("\nNothing was signed. The labels so far are kept; run the same command to go on.")
             raise
     show_signed(signed, as_json, lambda report: show_audited(report, None))
+
+
+def _show_earlier(book: Notebook, ref: str, out: str | os.PathLike[str] | None, as_json: bool) -> None:
+    entry = book.entry(ref).entry
+    report, note = book.signed_audit(entry.id, out=out), book.audit_note(entry.id)
+    if as_json:
+        print_json(
+            {"id": entry.id, "name": entry.name, "status": entry.status, "note": note} | asdict(report)
+        )
+    else:
+        say(entry.name, *(f"[{flag}]" for flag in entry.flags))
+        show_audited(report, note)
 
 
 def _counting(progress: Callable[[str, float | None], None] | None) -> Callable[[int, int], None]:

@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from labbook.audit.results import CRASH_COLUMN
 from labbook.cli.output import say, say_columns, styled
-from labbook.phrases import count
+from labbook.phrases import count, cut
 
 if TYPE_CHECKING:
     from labbook.audit import Audit, RowLabel
@@ -62,13 +63,10 @@ def _show_rows(heading: str, rows: "Sequence[RowLabel]") -> None:
 
 
 def _brief(reason: str) -> str:
-    line = " ".join(reason.split())
-    return line if len(line) <= _REASON_CHARACTERS else f"{line[: _REASON_CHARACTERS - 3]}..."
+    return cut(" ".join(reason.split()), _REASON_CHARACTERS)
 
 
 def _show_next_steps(audit: "Audit", path: str) -> None:
-    from labbook.audit.review_file import CRASH_COLUMN
-
     say(f"\nNo grade has changed. Review {path}, delete the rows that you reject, and then:")
     say(f"  labbook regrade {path} --table {audit.table}")
     if audit.never_happened:

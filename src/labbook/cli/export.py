@@ -44,7 +44,7 @@ def export(
     if as_json:
         print_json(exported)
         return
-    say(f"Wrote {exported.path}, at {', '.join(head[:12] for head in exported.heads)}")
+    say(f"Wrote {exported.path} from the ledger at {', '.join(head[:12] for head in exported.heads)}")
     say_columns(((name, count(rows, "row")) for name, rows in exported.rows.items()), indent="  ")
     for name, reason in exported.left_out.items():
         warn(f"Left out {name}: {reason}")

@@ -53,7 +53,9 @@ RULES = [
     ),
     click.option("--outcome", metavar="COL", help="The column that is being measured."),
     click.option("--invalid-when", metavar="SQL", help="Where this is true, the trial never happened."),
-    click.option("--unit", metavar="COL", help="Rows that share it are not independent."),
+    click.option(
+        "--unit", metavar="COL", help="Rows that share it, such as repeats of a task, are not independent."
+    ),
 ]
 READING = [
     click.option(
@@ -68,7 +70,12 @@ READING = [
         "--header-line", metavar="N", type=click.IntRange(0), help="The line that names the columns."
     ),
     click.option(
-        "--skip-line", "skip_lines", metavar="N", type=int, multiple=True, help="Leave out this line."
+        "--skip-line",
+        "skip_lines",
+        metavar="N",
+        type=int,
+        multiple=True,
+        help="Leave out this line; repeat for more.",
     ),
     click.option("--all-rows", is_flag=True, help="A row that looks like units or totals is data."),
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),

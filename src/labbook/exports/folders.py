@@ -40,7 +40,7 @@ def check_replaceable(path: Path) -> None:
         )
 
 
-def is_stamped(path: Path) -> bool:
+def is_export(path: Path) -> bool:
     """Whether a Parquet file's footer says that it is an export."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - _STAMP_BYTES))

@@ -8,6 +8,9 @@ from labbook.exports import database, eln, folders
 from labbook.exports.contents import Contents, Exported
 from labbook.exports.placing import refuse_inside_ledger
 
+# A single CSV file has no place for a mark.
+_RECOGNISERS = {"duckdb": database.is_export, "eln": eln.is_export, "parquet": folders.is_export}
+
 
 def check_target(format: str, path: Path, notebook: Path, *, force: bool) -> None:
     refuse_inside_ledger(path, notebook)
@@ -18,9 +21,7 @@ def check_target(format: str, path: Path, notebook: Path, *, force: bool) -> Non
     elif path.exists() and not path.is_file():
         raise RefusedError(f"{path} is not a file. Name a file, such as {path / f'notebook.{format}'}.")
     elif path.exists() and path.stat().st_size and not force:
-        is_export = {"duckdb": database.is_export, "eln": eln.is_export, "parquet": folders.is_stamped}.get(
-            format
-        )
+        is_export = _RECOGNISERS.get(format)
         if not (is_export and is_export(path)):
             raise RefusedError(
                 f"{path} exists, and is not known to be a labbook export. Name another file, or add --force."

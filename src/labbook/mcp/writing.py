@@ -32,9 +32,7 @@ class _Signing(Tool, frozen=True, kw_only=True):
             description='Markdown. Never type a result: quote it, as in {{ finding("name", model="a").rate }}.'
         ),
     ] = None
-    date: Annotated[str | None, Meta(description="The day it is about, as YYYY-MM-DD. Default: today.")] = (
-        None
-    )
+    date: Annotated[str | None, Meta(description="The day it is about: YYYY-MM-DD. Default: today.")] = None
     overturns: Annotated[
         Refs, Meta(description=f"Entries that were wrong, to withdraw with their rows. Each is {REF}.")
     ] = ()
@@ -42,9 +40,7 @@ class _Signing(Tool, frozen=True, kw_only=True):
     supplements: Annotated[Refs, Meta(description="Entries that this adds to or qualifies.")] = ()
     relies_on: Annotated[Refs, Meta(description="Entries that this rests on.")] = ()
     reinstates: Annotated[Refs, Meta(description="Withdrawn entries that were right after all.")] = ()
-    keep_data: Annotated[bool, Meta(description="Withdraw only the other entry's words, not its rows.")] = (
-        False
-    )
+    keep_data: Annotated[bool, Meta(description="Withdraw the other entry's words, not its rows.")] = False
     dry_run: Annotated[bool, Meta(description="Give what would happen, and write nothing.")] = False
 
     def run(self, book: Notebook) -> dict[str, Any]:
@@ -71,9 +67,7 @@ class Record(_Signing, frozen=True, kw_only=True):
     invalid_when: Annotated[
         str | None, Meta(description="For a new table: a SQL condition that means the trial never happened.")
     ] = None
-    update: Annotated[str | None, Meta(description="An earlier run of which these rows are a new state.")] = (
-        None
-    )
+    update: Annotated[str | None, Meta(description="An earlier run that these rows extend or edit.")] = None
     append: Annotated[bool, Meta(description="Rows that repeat earlier ones really are new trials.")] = False
     exhaustive: Annotated[bool, Meta(description="The rows are a whole population, not a sample.")] = False
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
+from labbook.arguments import several
 from labbook.errors import RefusedError
 from labbook.notebook.base import NotebookBase
 
@@ -50,9 +51,8 @@ class ExportOperations(NotebookBase):
         writing.check_target(format, target, self.root, force=force)
         snapshot = self._snapshot(as_of)
         state, objects = snapshot.state, snapshot.objects
-        tables, findings = ([names] if isinstance(names, str) else names for names in (tables, findings))
         at = None if as_of is None else state.name(state.heads[0])
-        contents = gather(state, snapshot.findings, at, tables, findings)
+        contents = gather(state, snapshot.findings, at, several(tables), several(findings))
 
         def author(key: str) -> str:
             return member_name(self._ledger.chain.members, self._ledger.chain.records, objects, key)
