@@ -27,6 +27,7 @@ class CachedFiles:
         """`select` is called, with a scratch folder, only if the file has to be made."""
 
         def build(path: Path) -> None:
+            self._mark_used(name)  # Its folder may not have been there until now.
             query = select(path.parent)
             with self._store.cursor("The rows cannot be read") as cursor:
                 cursor.execute(
@@ -45,10 +46,8 @@ class CachedFiles:
         return all(map(self._store.cache.holds, self._names))
 
     def _mark_used(self, name: str) -> None:
-        mark = self._store.cache.folder / (name + _USED)
         with suppress(OSError):
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
+            (self._store.cache.folder / (name + _USED)).touch()
 
 
 def _drop_unused(folder: Path, keep: int) -> None:

@@ -95,7 +95,7 @@ class Tables:
             name=table.name,
             columns=table.columns_ever if any(c.kind == "types" for c in contests) else table.columns,
             rules=table.rules,
-            batches=sum(act.counts for act in table.log.batches),
+            batches=len(table.log.counting),
             entries=contributions(table),
             counts=None if contests else self.store.answer(question, Counts, lambda: count_rows(table)),
             contests=contests,

@@ -52,7 +52,7 @@ def _rival_types(table: Table) -> Iterator[Contest]:
     except RefusedError:
         pass
     log = table.log
-    brought = [(act.entry, table.schema(act.effect.schema)) for act in log.batches if act.counts]
+    brought = [(act.entry, table.schema(act.effect.schema)) for act in log.counting]
     brought += [(act.entry, table.regraded_columns(act)) for act in table.regrades if act.counts]
     # For each column, the groups of entries whose types agree.
     sides: dict[str, list[tuple[Columns, list[str]]]] = {}
@@ -84,7 +84,8 @@ def _rival_types(table: Table) -> Iterator[Contest]:
 
 
 def _contested_withdrawals(table: Table) -> Iterator[Contest]:
-    for entry in dict.fromkeys(act.entry for act in table.log.acts() if act.standing == "contested"):
+    acts = table.log.acts() if table.log.rulings else ()
+    for entry in dict.fromkeys(act.entry for act in acts if act.standing == "contested"):
         yield Contest(
             table=table.name,
             kind="withdrawal",
@@ -97,8 +98,8 @@ def _contested_withdrawals(table: Table) -> Iterator[Contest]:
 def rival_updates(table: Table) -> Iterator[Contest]:
     precedes, log = table.state.graph.precedes, table.log
     updates: dict[str, list[str]] = {}
-    for act in log.batches:
-        if act.counts and act.effect.updates:
+    for act in log.updates:
+        if act.counts:
             updates.setdefault(log.file_of(act.entry), []).append(act.entry)
     for file, entries in updates.items():
         if rivals := next((pair for pair in pairwise(entries) if not precedes(*pair)), None):

@@ -1,16 +1,17 @@
 """What the ledger did to each table. It reads no object, and grows with the state that it follows."""
 
-from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
-from typing import Generic, TypeVar
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, filterfalse, islice
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
 from labbook.ledger.effects import Batch, Effect, Invalidate, Regrade, Retire, Rules
-from labbook.ledger.record import WITHDRAWING, Record
+from labbook.ledger.record import WITHDRAWING
 from labbook.state import Standing, State
 
 E_co = TypeVar("E_co", covariant=True)
+TableEffect = Batch | Regrade | Invalidate | Retire | Rules
 RULINGS = (*WITHDRAWING, "reinstates")
 
 
@@ -35,6 +36,10 @@ class TableLog:
         self.rulings = rulings
         """For an entry, those that withdrew its data (True) or reinstated it (False)."""
         self.batches: list[Act[Batch]] = []
+        self.counting: list[Act[Batch]] = []
+        """The batches that are not withdrawn."""
+        self.updates: list[Act[Batch]] = []
+        """The batches that update a file."""
         self.regrades: list[Act[Regrade]] = []
         self.invalidations: list[Act[Invalidate]] = []
         self.retirements: list[Act[Retire]] = []
@@ -43,30 +48,40 @@ class TableLog:
         """The first entry to use each schema, among batches that count and among those that do not."""
         self.files_in_force: set[str] = set()
         self.stored_rows = 0
+        self.counting_rows = 0
         self.has_exhaustive = False
         self.last_entry = ""
         self._first_entries: dict[str, str] = {}
+        self._others: dict[type, list[Any]] = {
+            Regrade: self.regrades,
+            Invalidate: self.invalidations,
+            Retire: self.retirements,
+            Rules: self.rules,
+        }
 
-    def add(self, entry: str, effect: Effect, standing: Standing) -> None:
+    def add(self, entry: str, effect: TableEffect, standing: Standing) -> None:
         self.last_entry = entry
-        match effect:
-            case Batch():
-                self.batches.append(Act(entry, effect, standing, len(self.batches)))
-                self.schemas.setdefault((effect.schema, standing != "withdrawn"), entry)
-                self.stored_rows += sum(effect.rows)
-                self.has_exhaustive |= effect.exhaustive
-                if effect.updates:
-                    self._first_entries[entry] = self.file_of(effect.updates)
-                if standing != "withdrawn":
-                    self.files_in_force.add(self.file_of(entry))
-            case Regrade():
-                self.regrades.append(Act(entry, effect, standing, len(self.regrades)))
-            case Invalidate():
-                self.invalidations.append(Act(entry, effect, standing, len(self.invalidations)))
-            case Retire():
-                self.retirements.append(Act(entry, effect, standing, len(self.retirements)))
-            case Rules():
-                self.rules.append(Act(entry, effect, "in force", len(self.rules)))
+        if type(effect) is not Batch:
+            acts = self._others[type(effect)]
+            acts.append(Act(entry, effect, "in force" if type(effect) is Rules else standing, len(acts)))
+            return
+        act, rows, counts = (
+            Act(entry, effect, standing, len(self.batches)),
+            sum(effect.rows),
+            standing != "withdrawn",
+        )
+        self.batches.append(act)
+        self.schemas.setdefault((effect.schema, counts), entry)
+        self.stored_rows += rows
+        self.has_exhaustive |= effect.exhaustive
+        file = entry
+        if effect.updates:
+            file = self._first_entries[entry] = self.file_of(effect.updates)
+            self.updates.append(act)
+        if counts:
+            self.counting.append(act)
+            self.counting_rows += rows
+            self.files_in_force.add(file)
 
     def file_of(self, entry: str) -> str:
         """The entry that first recorded the file which this entry recorded or updated."""
@@ -74,12 +89,10 @@ class TableLog:
 
     def updates_of(self, files: Collection[str]) -> list[str]:
         """The entries in force that update these files."""
-        updates = (act.entry for act in self.batches if act.counts and act.effect.updates)
-        return [entry for entry in updates if self.file_of(entry) in files]
+        return [act.entry for act in self.updates if act.counts and self.file_of(act.entry) in files]
 
     def acts(self) -> Iterator[Act[Effect]]:
-        for acts in (self.batches, self.regrades, self.invalidations, self.retirements, self.rules):
-            yield from acts
+        return chain(self.batches, *self._others.values())
 
 
 class Logs:
@@ -94,23 +107,22 @@ class Logs:
     def current(self) -> Mapping[str, TableLog]:
         records = self.state.records
         if len(records) > self._seen:
-            added = list(islice(reversed(records.items()), len(records) - self._seen))[::-1]
-            if self._seen and any(link.type in RULINGS for _, record in added for link in record.links):
-                self._logs, added = {}, list(records.items())
-            for entry, record in added:
-                self._add(entry, record)
+            added = list(islice(reversed(records), len(records) - self._seen))[::-1]
+            if self._seen and any(link.type in RULINGS for entry in added for link in records[entry].links):
+                self._logs, added = {}, list(records)
+            self._add(added)
             self._seen = len(records)
         return self._logs
 
-    def _add(self, entry: str, record: Record) -> None:
-        if entry in self.state.set_aside:
-            return
-        for link in record.links:
-            if link.type in RULINGS and not link.keep_data:
-                self._rulings.setdefault(link.target, {})[entry] = link.type in WITHDRAWING
-        for effect in record.effects:
-            if isinstance(effect, Batch | Regrade | Invalidate | Retire | Rules):
-                if effect.table not in self._logs:
-                    self._logs[effect.table] = TableLog(effect.table, self._rulings)
-                standing = self.assumed.get(entry) or self.state.data(entry)
-                self._logs[effect.table].add(entry, effect, standing)
+    def _add(self, entries: Iterable[str]) -> None:
+        state, logs = self.state, self._logs
+        for entry in filterfalse(state.set_aside.__contains__, entries):
+            record = state.records[entry]
+            for link in record.links:
+                if link.type in RULINGS and not link.keep_data:
+                    self._rulings.setdefault(link.target, {})[entry] = link.type in WITHDRAWING
+            for effect in record.effects:
+                if isinstance(effect, TableEffect):
+                    if effect.table not in logs:
+                        logs[effect.table] = TableLog(effect.table, self._rulings)
+                    logs[effect.table].add(entry, effect, self.assumed.get(entry) or state.data(entry))

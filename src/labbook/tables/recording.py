@@ -105,7 +105,7 @@ def _earlier_origin(table: Table, updates: str) -> Origin:
         )
     file = log.file_of(updates)
     refuse_contests([contest for contest in rival_updates(table) if log.file_of(contest.entries[0]) == file])
-    if not (acts := [act for act in log.batches if act.counts and log.file_of(act.entry) == file]):
+    if not (acts := [act for act in log.counting if log.file_of(act.entry) == file]):
         raise RefusedError(f"The rows of {name} are withdrawn. Record the file without --update.")
     return table.load_unless_redacted(acts[-1].effect.details, Origin) or Origin()
 

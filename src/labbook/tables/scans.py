@@ -149,7 +149,7 @@ class Scanner:
             rows = union([self._from_parts(list(acts), held) for _, acts in alike])
             return f"FROM ({rows}) ORDER BY _lb_place, _ordinal"
 
-        members = [(act.entry, act.place) for act in batches]
+        members = [act.entry for act in batches], [act.place for act in batches]
         exhaustive = (
             [act.place for act in batches if self._is_exhaustive(act)] if table.exhaustive_files else []
         )

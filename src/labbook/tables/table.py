@@ -77,8 +77,7 @@ class Table:
 
     @cached_property
     def has_rewritten_rows(self) -> bool:
-        batches = self.log.batches if self.objects.tombstones else ()
-        return any(act.counts and self.is_rewritten(act) for act in batches)
+        return bool(self.objects.tombstones) and any(map(self.is_rewritten, self.log.counting))
 
     def paths(self, acts: Iterable[Act[Batch | RowChange]]) -> list[Path]:
         """Their parts, in order."""
@@ -201,9 +200,7 @@ class Table:
         """The newest record of a file says whether it is a whole population."""
         if not self.log.has_exhaustive:
             return set()
-        newest = {
-            self.log.file_of(act.entry): act.effect.exhaustive for act in self.log.batches if act.counts
-        }
+        newest = {self.log.file_of(act.entry): act.effect.exhaustive for act in self.log.counting}
         return {file for file, exhaustive in newest.items() if exhaustive}
 
     def in_order(self, entries: Iterable[str]) -> tuple[str, ...]:
