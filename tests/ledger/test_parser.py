@@ -88,7 +88,7 @@ def test_ancestry_agrees_with_walking_the_parents_whatever_the_clocks(shape):
         ancestors[str(number)] = set(parents).union(*(ancestors[parent] for parent in parents))
     graph, order = Graph(), in_order(found)
     assert order == in_order(dict(reversed(found.items())))
-    for record_id in order:
-        graph.add(record_id, found[record_id].parents)
+    for some in (order[: len(order) // 2], order[len(order) // 2 :]):
+        graph.add_all({record_id: found[record_id] for record_id in some})
     assert {later: {each for each in found if graph.precedes(each, later)} for later in found} == ancestors
     assert set(graph.latest(found)) == graph.heads == found.keys() - set().union(*ancestors.values())

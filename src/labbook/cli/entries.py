@@ -4,7 +4,14 @@ import click
 from msgspec.structs import asdict
 
 from labbook import Notebook
-from labbook.cli.options import complete_ref, json_option, open_notebook, signing_options
+from labbook.cli.options import (
+    RECORDS,
+    as_of_option,
+    complete_ref,
+    json_option,
+    open_notebook,
+    signing_options,
+)
 from labbook.cli.output import print_json, say, say_columns, styled, warn
 from labbook.cli.signed import describe_link, show_signed
 from labbook.ledger.record import LINK_TYPES, LISTED_KINDS
@@ -117,7 +124,7 @@ def _rehearse(book: Notebook, signing: SigningOptions) -> list[str]:
 @click.option("--kind", type=click.Choice(LISTED_KINDS), help="Only entries of this kind.")
 @click.option("--status", type=click.Choice(_FILTERS), help="Only entries that stand so.")
 @click.option("-n", "--limit", type=click.IntRange(1), metavar="N", help="Only the latest N.")
-@click.option("--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry.")
+@as_of_option
 @json_option
 def list_entries(
     kind: str | None, status: str | None, limit: int | None, as_of: str | None, as_json: bool
@@ -128,7 +135,8 @@ def list_entries(
     Example:
       labbook entry list --status needs-review
     """
-    entries = open_notebook().entries(kind=kind, status=status and status.replace("-", " "), as_of=as_of)
+    book = open_notebook(looks_at=RECORDS)
+    entries = book.entries(kind=kind, status=status and status.replace("-", " "), as_of=as_of)
     entries = entries[-limit:] if limit else entries
     if as_json:
         print_json(entries)

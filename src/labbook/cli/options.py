@@ -1,6 +1,6 @@
 """What commands have in common: the notebook, `--json`, and the options for signing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -11,18 +11,26 @@ import click
 import labbook
 from labbook.cli.output import is_interactive, warn
 from labbook.errors import LabbookError, RefusedError
+from labbook.ledger import lookahead
 from labbook.notebook.message import MAX_BODY_CHARACTERS, SigningOptions
 from labbook.state import Entry
 
 F = TypeVar("F", bound=Callable[..., Any])
+RECORDS = ("ledger/records",)
+LEDGER = (*RECORDS, "ledger/objects")
 
 
 def named_folder() -> Path:
     return Path(click.get_current_context().find_root().params.get("folder") or ".")
 
 
-def open_notebook() -> labbook.Notebook:
-    return labbook.open(named_folder(), choose=_ask_which if is_interactive() else None)
+def open_notebook(*, looks_at: Sequence[str] | None = None) -> labbook.Notebook:
+    """`looks_at` names the folders that the command is about to check. Most that sign check only the records."""
+    book = labbook.open(named_folder(), choose=_ask_which if is_interactive() else None)
+    signs = "dry_run" in click.get_current_context().params
+    for folder in looks_at or (RECORDS if signs else LEDGER):
+        lookahead.start(book.root / folder)
+    return book
 
 
 def json_option(command: F) -> F:
@@ -49,6 +57,9 @@ def completing(
 
 
 complete_ref = completing(lambda book: ["last", *(entry.name for entry in book.entries())])
+as_of_option = click.option(
+    "--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry."
+)
 
 _LINK_HELP = {
     "overturns": "REF was wrong: withdraw it, with its rows and corrections.",

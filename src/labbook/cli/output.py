@@ -39,10 +39,14 @@ def warn(*pieces: object) -> None:
 
 def say_columns(rows: Iterable[Sequence[object]], indent: str = "") -> None:
     """Rows aligned in columns. Only the last cell of a row may be styled."""
-    cells = [[plain(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join([*map(str.ljust, row[:-1], widths), row[-1]]).rstrip() for row in cells)
-    click.echo("".join(f"{indent}{line}\n" for line in lines), nl=False)
+    columns = [_plain_cells(column) for column in zip(*rows, strict=True)]
+    layout = indent + "".join(f"%-{max(map(len, column))}s  " for column in columns[:-1]) + "%s"
+    click.echo("".join([f"{(layout % row).rstrip()}\n" for row in zip(*columns, strict=True)]), nl=False)
+
+
+def _plain_cells(cells: Sequence[Any]) -> Sequence[str]:
+    are_plain = set(map(type, cells)) == {str} and "".join(cells).isprintable()
+    return cells if are_plain else list(map(plain, cells))
 
 
 def print_json(value: object) -> None:

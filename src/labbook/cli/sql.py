@@ -6,7 +6,7 @@ import sys
 import click
 
 from labbook import Notebook, RefusedError
-from labbook.cli.options import complete_ref, json_option, open_notebook, read_text
+from labbook.cli.options import as_of_option, json_option, open_notebook, read_text
 from labbook.cli.output import is_interactive
 from labbook.cli.results import FORMATS, Format, show_result, show_rows
 from labbook.engine.limits import MAX_CHARACTERS
@@ -21,7 +21,7 @@ ROWS_HELD = 50_000
 @click.option(
     "-f", "--file", type=click.Path(dir_okay=False, allow_dash=True), help="Read the query from a file."
 )
-@click.option("--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry.")
+@as_of_option
 @click.option("--format", type=click.Choice(FORMATS, case_sensitive=False), help="Default: table.")
 @click.option("--csv", "as_csv", is_flag=True, help="Short for --format csv.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Short for --format markdown.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from labbook.cli.options import json_option, open_notebook
+from labbook.cli.options import LEDGER, json_option, open_notebook
 from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.notebook.status import Concern, Reruns
 from labbook.phrases import count
@@ -23,7 +23,7 @@ def status(restore: bool, as_json: bool) -> None:
     Example:
       labbook status
     """
-    found = open_notebook().status(restore=restore)
+    found = open_notebook(looks_at=(*LEDGER, "entries")).status(restore=restore)
     if as_json:
         print_json(found)
         return

@@ -1,6 +1,7 @@
 """Checks between records, once each is known to be whole and signed. No I/O."""
 
 from collections.abc import Collection, Mapping
+from itertools import islice
 
 from msgspec import Struct
 
@@ -42,8 +43,8 @@ class Chain(Struct):
         return True
 
 
-def object_names(records: Mapping[str, Record]) -> set[str]:
-    return {name for record in records.values() for name in record.objects()}
+def object_names(records: Mapping[str, Record], start: int = 0) -> set[str]:
+    return {name for record in islice(records.values(), start, None) for name in record.objects()}
 
 
 def check_chain(

@@ -59,21 +59,24 @@ def hash_file(path: Path | str) -> str:
         return file_digest(file, "sha256").hexdigest()
 
 
-def write_whole(path: Path, content: bytes, *, through: Path | None = None, durable: bool = False) -> None:
+def write_whole(
+    path: Path | str, content: bytes, *, through: Path | str | None = None, durable: bool = False
+) -> None:
     """The file is whole or absent. A durable one also needs `sync_folder` before it is acknowledged."""
-    draft = through or path.with_name(f".{os.urandom(6).hex()}.tmp")
+    draft = through or Path(path).with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         # Never opened if it exists: a leftover could be a link to some other file.
-        draft.unlink(missing_ok=True)
-        with draft.open("xb") as file:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+        with open(draft, "xb") as file:
             file.write(content)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        os.replace(draft, path)
     except BaseException:
         with suppress(OSError):
-            draft.unlink()
+            os.unlink(draft)
         raise
 
 

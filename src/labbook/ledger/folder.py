@@ -18,6 +18,7 @@ from labbook.ledger.chain import Chain, check_chain, object_names
 from labbook.ledger.effects import Recover
 from labbook.ledger.graph import in_order
 from labbook.ledger.history import Checkpoint, History
+from labbook.ledger.labels import Label
 from labbook.ledger.members import is_accepted
 from labbook.ledger.objects import Objects, malformed
 from labbook.ledger.problems import Problem, damage, object_path
@@ -30,8 +31,6 @@ _GIT_FILES = {
     "* -text -merge -ident -working-tree-encoding\n",
     ".gitignore": "# No ignore rule from above may drop a file from the ledger.\n!*\n/.incoming\n.DS_Store\n",
 }
-Label = tuple[str, str]
-"""An entry's name and title."""
 
 
 class _Index(Struct):
@@ -40,6 +39,8 @@ class _Index(Struct):
     chain: Chain | None = None
     record_stamps: dict[str, int] = {}
     object_stamps: dict[str, int] = {}
+    covered: int = 0
+    """How many of the chain's first records have each of their objects in `object_stamps`, or redacted."""
     labels: dict[str, Label] = {}
     tombstones: dict[str, str | None] = {}
     checkpoint: Checkpoint | None = None
@@ -117,7 +118,7 @@ class Ledger:
             self._apply_tombstones()
             problems = self._read_labels()
         if objects:
-            problems += self.objects.check_all(object_names(self.found))
+            problems += self._check_objects(chain_is_sound=not problems)
             problems = problems or _rival_redactions(self.chain)
         self._unsaved += len(self.objects.checked) - settled + (self.objects.bytes_hashed - hashed) // 20_000
         if not problems:
@@ -139,12 +140,12 @@ class Ledger:
                     self._locked = False
 
     def append(
-        self, record: Record, signature: bytes, objects: Mapping[str, bytes | Path], label: Label
+        self, record: Record, signature: bytes, objects: Mapping[str, bytes | Path], wording: Wording
     ) -> str:
         """Under the lock. Objects are made durable first and the record last, so an entry is whole or absent."""
         payload = records.encode(record)
         record_id = records.record_id(payload)
-        path = self._records_folder / f"{record_id}.txt"
+        path = f"{self._records_folder}/{record_id}.txt"
         if record.kind == "key" and any(isinstance(effect, Recover) for effect in record.effects):
             trust.accept([record_id])
         added = []
@@ -152,22 +153,22 @@ class Ledger:
             for name, content in objects.items():
                 if problem := self.objects.check(name):
                     if problem.kind == "missing":
-                        added.append(self.objects.folder / name)
-                    self.write(self.objects.folder / name, content)
+                        added.append(f"{self.objects.folder}/{name}")
+                    self.write(f"{self.objects.folder}/{name}", content)
             files.sync_folder(self.objects.folder)
             self.write(path, payload + signature)
             files.sync_folder(self._records_folder)
         except BaseException:
             for unacknowledged in (path, *added):
-                unacknowledged.unlink(missing_ok=True)
+                Path(unacknowledged).unlink(missing_ok=True)
             raise
-        self._take_in(record_id, record, label)
+        self._take_in(record_id, record, Label.of(wording))
         return record_id
 
-    def write(self, path: Path, content: bytes | Path) -> None:
+    def write(self, path: Path | str, content: bytes | Path) -> None:
         """Under the lock."""
         data = content if isinstance(content, bytes) else content.read_bytes()
-        files.write_whole(path, data, through=self.folder / ".incoming", durable=True)
+        files.write_whole(path, data, through=f"{self.folder}/.incoming", durable=True)
 
     def _take_in(self, record_id: str, record: Record, label: Label) -> None:
         if not (self._index.chain and self._index.chain.extend(record_id, record)):
@@ -213,7 +214,7 @@ class Ledger:
             if problems or not isinstance(chain, Chain):
                 dropped = self.history.dropped(self.found, trust.accepted())
                 return problems + [p for p in dropped if records.id_in(p.path) not in reading.unreadable]
-            index.chain = chain
+            index.chain, index.covered = chain, 0
             self._unsaved += len(chain.records)
         assert index.chain
         self.chain, self.found, index.record_stamps = index.chain, index.chain.records, reading.stamps
@@ -245,14 +246,31 @@ class Ledger:
         self._unsaved += 30 if checked else 0
         return []
 
+    def _check_objects(self, *, chain_is_sound: bool) -> list[Problem]:
+        index, objects = self._index, self.objects
+        if (
+            chain_is_sound
+            and index.covered
+            and not objects.check_all(object_names(self.found, index.covered))
+        ):
+            index.covered = len(self.found)
+            return []
+        # Only what a record names can be a problem.
+        index.covered, named = 0, object_names(self.found)
+        objects.forget_all_but(named)
+        problems = objects.check_all(named)
+        if chain_is_sound and not problems:
+            index.covered = len(self.found)
+            self._unsaved += len(self.found)
+        return problems
+
     def _read_labels(self) -> list[Problem]:
         labels, chain, problems = self._index.labels, self.chain, []
         objects = self.objects.with_tombstones({**self.objects.tombstones, **dict.fromkeys(self.given_up)})
         for record_id in chain.records.keys() - labels.keys():
             record = chain.records[record_id]
             try:
-                wording = read_wording(objects, record)
-                labels[record_id] = (wording.name, wording.title)
+                labels[record_id] = Label.of(read_wording(objects, record))
             except DamagedError:
                 name = objects.current(record.text) or record.text
                 problems.append(objects.check(name) or malformed(name, "it is not an entry's wording"))
@@ -263,7 +281,7 @@ class Ledger:
         successors = self.objects.tombstones = self.chain.tombstones.successors
         self.swept += self.objects.sweep()
         if successors != self._index.tombstones:
-            self._index.tombstones = successors
+            self._index.tombstones, self._index.covered = successors, 0
             self._index.labels.clear()
             self._unsaved += len(self.chain.records)
             if self._cache:

@@ -2,6 +2,8 @@
 
 import heapq
 from collections.abc import Iterable, Mapping
+from itertools import compress, count, pairwise, repeat
+from operator import ne
 
 from labbook.ledger.record import Record
 
@@ -37,6 +39,19 @@ class Graph:
         places[record_id] = (chain, len(places), reach)
         self.heads.difference_update(parents)
         self.heads.add(record_id)
+
+    def add_all(self, records: Mapping[str, Record]) -> None:
+        """In order. Most records follow the one before and no other, and are laid down a stretch at a time."""
+        ids, parents = list(records), [record.parents for record in records.values()]
+        breaks = compress(count(), map(ne, parents, [None, *zip(ids)]))
+        for first, end in pairwise([*breaks, len(ids)]):
+            self.add(ids[first], parents[first])
+            chain, place, reach = self._places[ids[first]]
+            places = zip(repeat(chain), count(place + 1), repeat(reach))
+            self._places.update(zip(ids[first + 1 : end], places, strict=False))
+            self._tips[chain] = ids[end - 1]
+            self.heads.remove(ids[first])
+            self.heads.add(ids[end - 1])
 
     def precedes(self, earlier: str, later: str) -> bool:
         """Whether `earlier` is an ancestor of `later`. No record is its own."""

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from labbook.errors import CheckFailedError
-from labbook.ledger import files
+from labbook.ledger import files, lookahead
 from labbook.ledger.problems import RESTORE, Problem, damage, give_up, object_path
 
 T = TypeVar("T")
@@ -82,10 +82,18 @@ class Objects:
             raise damage([malformed(self.current(name or "") or "", str(error))]) from None
 
     def check_all(self, names: Iterable[str]) -> list[Problem]:
-        """Hashes only the files that changed since they were last checked."""
-        stamps, checked = files.stamps(self.folder), self.checked
-        changed = (n for n in names if stamps.get(n, -1) != checked.get(n) and n not in self.tombstones)
-        return [problem for name in sorted(changed) if (problem := self.check(name))]
+        """These, and each that was checked before. Hashes only the files that are new or have changed."""
+        stamps, checked = lookahead.stamps(self.folder), self.checked
+        suspects = {name for name in names if name not in checked}
+        if stamps != checked:
+            suspects.update(name for name, stamp in checked.items() if stamps.get(name) != stamp)
+        return [
+            problem for name in sorted(suspects - self.tombstones.keys()) if (problem := self.check(name))
+        ]
+
+    def forget_all_but(self, names: Container[str]) -> None:
+        for name in [name for name in self.checked if name not in names]:
+            del self.checked[name]
 
     def check(self, name: str) -> Problem | None:
         with suppress(OSError):

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from labbook.errors import CheckFailedError
-from labbook.ledger import files
+from labbook.ledger import files, lookahead
 from labbook.ledger import record as records
 from labbook.ledger.problems import RESTORE, Problem
 from labbook.ledger.record import MAX_RECORD_BYTES, NewerFormatError, Record
@@ -26,7 +26,7 @@ class Reading(Struct):
 
 def read_changed(folder: Path, verified: Mapping[str, int]) -> Reading:
     """`verified` holds the stamp that each file had when it was last found sound."""
-    reading = Reading(stamps=files.stamps(folder))
+    reading = Reading(stamps=lookahead.stamps(folder))
     if reading.stamps == verified:
         return reading
     for name in sorted(name for name, stamp in reading.stamps.items() if verified.get(name) != stamp):

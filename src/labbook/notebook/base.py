@@ -59,7 +59,7 @@ class NotebookBase:
         """The snapshot of the ledger as it was last read."""
         chain = self._ledger.chain
         if self._folded is None or self._folded[0] is not chain:
-            state = State(chain.records.items(), self._ledger.labels, chain.members.set_aside)
+            state = State(chain.records, self._ledger.labels, chain.members.set_aside)
             self._folded = chain, Snapshot(state, self._ledger.objects, self._cache, lambda: self._store)
         return self._folded[1]
 
@@ -67,7 +67,7 @@ class NotebookBase:
         """Fold in our own record alone, so that the ten-thousandth costs what the first did."""
         if self._folded and self._folded[0] is self._ledger.chain:
             chain, snapshot = self._folded
-            snapshot.state.add(record_id, chain.records[record_id])
+            snapshot.state.add({record_id: chain.records[record_id]})
             self._folded = chain, snapshot.at(snapshot.state)
 
     @cached_property

@@ -14,6 +14,7 @@ from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.ledger import record as records
 from labbook.ledger.effects import Batch, Effect, Join, Recover
+from labbook.ledger.labels import Label
 from labbook.ledger.objects import MAX_OBJECT_BYTES
 from labbook.ledger.record import LISTED_KINDS, Kind, Link, LinkType, Record, Wording, now
 from labbook.notebook import entry_copies
@@ -182,7 +183,7 @@ class Draft(ExitStack):
                 path.write_bytes(content)
         staged = {name: path for name, path in self.staged.items() if isinstance(path, Path)}
         record_id = records.record_id(records.encode(record))
-        state = self.before.state.plus(record_id, record, (wording.name, wording.title))
+        state = self.before.state.plus(record_id, record, Label.of(wording))
         return self.before.at(state, self.before.objects.with_staged(staged))
 
     def _unused_name(self, name: str) -> str:
@@ -204,9 +205,7 @@ class Draft(ExitStack):
         if len(payload) > records.MAX_RECORD_BYTES - 1000:
             raise RefusedError("This entry touches too many others for one record. Split it in two.")
         objects = {name: self.staged[name] for name in record.objects() if name in self.staged}
-        record_id = book._ledger.append(
-            record, book._signer.sign(payload), objects, (wording.name, wording.title)
-        )
+        record_id = book._ledger.append(record, book._signer.sign(payload), objects, wording)
         book._appended(record_id)
         if record.kind in LISTED_KINDS:
             with suppress(OSError):  # The entry is signed; `status --restore` can write its copy later.

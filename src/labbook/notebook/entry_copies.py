@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from labbook.errors import RefusedError
-from labbook.ledger import files
+from labbook.ledger import files, lookahead
 from labbook.ledger.folder import read_wording
 from labbook.ledger.record import Wording
 from labbook.notebook.message import tidy
@@ -35,14 +35,14 @@ class Survey(Struct, frozen=True):
 
 
 def path_of(root: Path, state: State, entry_id: str) -> Path:
-    return root / "entries" / f"{state.address(entry_id)}.md"
+    return root / f"entries/{state.address(entry_id)}.md"
 
 
 def write(root: Path, state: State, entry_id: str, wording: Wording) -> None:
+    content = f"{_front_matter(state, entry_id)}# {wording.title}\n\n{wording.body}".rstrip() + "\n"
     path = path_of(root, state, entry_id)
     path.parent.mkdir(exist_ok=True)
-    content = f"{_front_matter(state, entry_id)}# {wording.title}\n\n{wording.body}".rstrip() + "\n"
-    files.write_whole(path, content.encode(), through=root / "ledger" / ".incoming")
+    files.write_whole(path, content.encode(), through=f"{root}/ledger/.incoming")
 
 
 def read(path: Path) -> Words:
@@ -82,24 +82,30 @@ def is_merged_from(path: Path, wordings: Iterable[Wording]) -> bool:
 def survey(root: Path, snapshot: Snapshot) -> Survey:
     """Reads only the copies that changed since they were last found to match."""
     state, objects = snapshot.state, snapshot.objects
-    stamps = files.stamps(root / "entries")
-    clean = snapshot.cache.load("entry-copies", dict[str, tuple[int, str]]) or {}
-    edited, missing, learned = [], [], False
-    for entry_id in state.listed():
-        name, latest = f"{state.address(entry_id)}.md", state.wordings(entry_id)[-1]
-        stamp = stamps.pop(name, None)
+    stamps = lookahead.stamps(root / "entries")
+    known = snapshot.cache.load("entry-copies", set[int]) or set()
+    edited, missing, matches = [], [], []
+    for entry_id, latest in state.latest_wordings().items():
+        stamp = stamps.pop(name := f"{state.address(entry_id)}.md", None)
         if stamp is None:
             missing.append(entry_id)
-        elif clean.get(name) != (stamp, latest):
+        elif (match := _match(stamp, latest)) in known:
+            matches.append(match)
+        else:
             path = root / "entries" / name
             settled = files.settled_stamp(path.stat())
             if is_edited(path, read_wording(objects, state.records[latest])):
                 edited.append(entry_id)
             else:
-                clean[name], learned = (settled, latest), True
-    if learned:
-        snapshot.cache.save("entry-copies", clean)
+                matches.append(_match(settled, latest))
+    if not known.issuperset(matches):
+        snapshot.cache.save("entry-copies", matches)
     return Survey(edited, missing, sorted(name for name in stamps if name.endswith(".md")))
+
+
+def _match(stamp: int, wording: str) -> int:
+    """One number for a file as it was and the record whose wording it held."""
+    return stamp ^ int(wording[:15], 16)
 
 
 def _front_matter(state: State, entry_id: str) -> str:

@@ -49,9 +49,7 @@ def found(book: NotebookBase, *, title: str | None, open: bool, workflow: bool) 
             text=draft.put_json(wording),
             effects=(Found(open=open, details=draft.put_json(own_profile(root))),),
         )
-        book._ledger.append(
-            record, signer.sign(records.encode(record)), draft.staged, (wording.name, wording.title)
-        )
+        book._ledger.append(record, signer.sign(records.encode(record)), draft.staged, wording)
 
 
 def _refuse_existing(book: NotebookBase) -> None:

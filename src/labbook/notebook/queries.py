@@ -24,6 +24,8 @@ class QueryOperations(NotebookBase):
         seconds: float | None = None,
     ) -> "Result":
         """The result, with each estimate as an Estimate. `Mode.CONFINED` keeps the query from reading files."""
+        import duckdb  # noqa: F401 (before the snapshot, whose files a command is looking at meanwhile)
+
         from labbook import engine
         from labbook.findings.views import ShownResult
 

@@ -34,7 +34,7 @@ def effects_of_revoking(book: "NotebookBase", draft: Draft) -> tuple[str, ...]:
         if (content := archive.sound_version(object_path(name))) is not None:
             returned[name] = draft.scratch / name
             returned[name].write_bytes(content)
-    state = State(chain.records.items(), book._ledger.labels, after.members.set_aside)
+    state = State(chain.records, book._ledger.labels, after.members.set_aside)
     objects = before.objects.with_tombstones(after.tombstones.successors).with_staged(returned)
     draft.moves = (
         before.at(state, objects).findings.moves_since(before.findings)

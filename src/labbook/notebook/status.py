@@ -153,25 +153,12 @@ def _unsettled_findings(snapshot: Snapshot) -> list[Concern]:
 
 def _stale_entries(snapshot: Snapshot) -> list[Concern]:
     """Standing entries whose frozen numbers are no longer today's."""
-    state, objects = snapshot.state, snapshot.objects
-    if not state.finding_names():
-        return []
-    # Which wordings quote a number never changes, so each is read once.
-    quoting = snapshot.cache.load("quoting", dict[str, bool]) or {}
-    known, concerns = len(quoting), []
-    for entry_id in state.listed():
-        record = state.records[state.wordings(entry_id)[-1]]
-        if not quoting.get(record.text, True):
-            continue
-        wording = read_wording(objects, record)
-        quoting[record.text] = bool(wording.numbers)
-        if (
-            wording.numbers
-            and state.entry(entry_id).status == "current"
-            and snapshot.findings.thaw_as_text(wording)[1]
-        ):
-            name = state.name(entry_id)
-            concerns.append(Concern(name, "numbers moved", f"labbook entry show {name}"))
-    if len(quoting) > known:
-        snapshot.cache.save("quoting", quoting)
-    return concerns
+    state = snapshot.state
+    return [
+        Concern(entry.name, "numbers moved", f"labbook entry show {entry.name}")
+        for entry in map(state.entry, state.quoting_numbers() if state.finding_names() else ())
+        if entry.status == "current"
+        and snapshot.findings.thaw_as_text(read_wording(snapshot.objects, state.records[entry.wordings[-1]]))[
+            1
+        ]
+    ]

@@ -28,19 +28,19 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
     date: str
     recorded_at: str
     signer: str
-    status: Status
+    status: Status = "current"
     """How its words stand."""
-    data: Standing
+    data: Standing = "in force"
     """How its rows, corrected cells or finding version stand."""
     links: tuple[Link, ...]
-    backlinks: tuple[Backlink, ...]
-    withdrawn_by: tuple[str, ...]
-    partly_corrected_by: tuple[str, ...]
-    needs_review: tuple[str, ...]
+    backlinks: tuple[Backlink, ...] = ()
+    withdrawn_by: tuple[str, ...] = ()
+    partly_corrected_by: tuple[str, ...] = ()
+    needs_review: tuple[str, ...] = ()
     """The fallen entries that it relies on, directly or not, and has not been reaffirmed against."""
     wordings: tuple[str, ...]
     """Its own record, then each amendment. The last is the wording that is shown."""
-    wording_contested: bool
+    wording_contested: bool = False
 
     @property
     def flags(self) -> list[str]:

@@ -1,27 +1,28 @@
 """What stands after a set of records, whatever order they arrived in."""
 
-from collections import ChainMap, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from labbook.ledger.effects import Amend, Effect, Reaffirm, RowChange, Version
+from msgspec.structs import replace
+
+from labbook.ledger.effects import Amend, Batch, Effect, Reaffirm, RowChange, Version
 from labbook.ledger.graph import Graph
-from labbook.ledger.record import LISTED_KINDS, WITHDRAWING, Record
+from labbook.ledger.labels import Label
+from labbook.ledger.record import LISTED_KINDS, WITHDRAWING, Link, Record
 from labbook.state.entry import Backlink, Entry, Standing, Status
-from labbook.state.names import NAME
+from labbook.state.names import Owners
 
 E = TypeVar("E", bound=Effect)
 
 
 class State:
     def __init__(
-        self,
-        records: Iterable[tuple[str, Record]],
-        labels: Mapping[str, tuple[str, str]],
-        set_aside: frozenset[str],
+        self, records: Mapping[str, Record], labels: Mapping[str, Label], set_aside: frozenset[str]
     ) -> None:
-        """`records` come parents first; `labels` holds each one's name and title."""
+        """`records` come parents first."""
         self.records: dict[str, Record] = {}
         self.graph = Graph()
         self.set_aside = set_aside
@@ -32,54 +33,60 @@ class State:
         self._reaffirmations: dict[str, list[str]] = {}
         self._corrections: dict[str, list[str]] = {}
         self._versions: dict[str, list[str]] = {}
-        self._names: dict[str, list[str]] = {}
-        self._relying: list[str] = []
-        for record_id, record in records:
-            self.add(record_id, record)
+        self._relying: dict[str, None] = {}
+        self.add(records)
 
-    def add(self, record_id: str, record: Record) -> None:
-        self.records[record_id] = record
-        self.graph.add(record_id, record.parents)
-        if record.kind != "amendment":
-            self._names.setdefault(self._labels[record_id][0], []).append(record_id)
-        if record_id in self.set_aside or not (record.links or record.effects):
-            return
-        self.__dict__.pop("_unreviewed", None)
-        for link in record.links:
-            self._backlinks.setdefault(link.target, []).append(Backlink(link.type, record_id, link.keep_data))
-        if any(link.type == "relies_on" for link in record.links):
-            self._relying.append(record_id)
-        for effect in record.effects:
-            self._effects[type(effect)].append((record_id, effect))
-            match effect:
-                case Amend():
-                    self._amendments.setdefault(effect.target, []).append(record_id)
-                case Reaffirm():
-                    self._reaffirmations.setdefault(effect.target, []).append(record_id)
-                case Version():
-                    self._versions.setdefault(effect.finding, []).append(record_id)
-                case RowChange():
-                    for touched in effect.touches:
-                        self._corrections.setdefault(touched, []).append(record_id)
+    def add(self, records: Mapping[str, Record]) -> None:
+        self.records.update(records)
+        self.graph.add_all(records)
+        if "_owners" in self.__dict__:
+            self._owners.add(records)
+        if any(record.links or record.effects for record in records.values()):
+            for outdated in ("_unreviewed", "_affected"):
+                self.__dict__.pop(outdated, None)
+        effects, set_aside = self._effects, self.set_aside
+        for record_id, record in records.items():
+            if set_aside and record_id in set_aside:
+                continue
+            for link in record.links:
+                self._add_link(record_id, link)
+            for effect in record.effects:
+                effects[type(effect)].append((record_id, effect))
+                if type(effect) is not Batch:  # The commonest by far, and it names no other entry here.
+                    self._add_effect(record_id, effect)
+
+    def _add_link(self, record_id: str, link: Link) -> None:
+        self._backlinks.setdefault(link.target, []).append(Backlink(link.type, record_id, link.keep_data))
+        if link.type == "relies_on":
+            self._relying[record_id] = None
+
+    def _add_effect(self, record_id: str, effect: Effect) -> None:
+        match effect:
+            case Amend():
+                self._amendments.setdefault(effect.target, []).append(record_id)
+            case Reaffirm():
+                self._reaffirmations.setdefault(effect.target, []).append(record_id)
+            case Version():
+                self._versions.setdefault(effect.finding, []).append(record_id)
+            case RowChange():
+                for touched in effect.touches:
+                    self._corrections.setdefault(touched, []).append(record_id)
 
     def as_of(self, *heads: str) -> "State":
         """Those records and their ancestors."""
         precedes = self.graph.precedes
-        kept = (
-            (record_id, record)
-            for record_id, record in self.records.items()
-            if record_id in heads or any(precedes(record_id, head) for head in heads)
-        )
+        reached = {record_id for head in heads for record_id in self.records if precedes(record_id, head)}
+        reached.update(heads)
+        kept = {record_id: record for record_id, record in self.records.items() if record_id in reached}
         return State(kept, self._labels, self.set_aside)
 
     def before(self, record_id: str) -> "State":
         """What the record's signer saw."""
         return self.as_of(*self.records[record_id].parents)
 
-    def plus(self, record_id: str, record: Record, label: tuple[str, str]) -> "State":
+    def plus(self, record_id: str, record: Record, label: Label) -> "State":
         """What would stand if the record were signed."""
-        labels = ChainMap({record_id: label}, self._labels)  # type: ignore[arg-type]
-        return State([*self.records.items(), (record_id, record)], labels, self.set_aside)
+        return State(self.records | {record_id: record}, {**self._labels, record_id: label}, self.set_aside)
 
     @property
     def heads(self) -> tuple[str, ...]:
@@ -111,20 +118,30 @@ class State:
 
     def entries(self) -> list[Entry]:
         """The entries that users see, by date and then in ledger order."""
-        return sorted(map(self.entry, self.listed()), key=lambda entry: entry.date)
+        return sorted(map(self.entry, self.listed()), key=attrgetter("date"))
 
     def named(self, name: str) -> list[str]:
-        return self._names.get(name, [])
+        return self._owners.of(name)
 
     def name(self, entry_id: str) -> str:
-        """Two clones may have given out the same name, and then each goes by its address."""
-        name = self._labels[entry_id][0]
-        return name if self.named(name) == [entry_id] and NAME.fullmatch(name) else self.address(entry_id)
+        """An entry that shares its name goes by its address."""
+        name = self._labels[entry_id].name
+        is_its_own = name not in self._owners.shared and self.records[entry_id].kind != "amendment"
+        return name if name and is_its_own else self.address(entry_id)
 
     def address(self, entry_id: str) -> str:
-        name = self._labels[entry_id][0]
-        # It becomes a path, and a stranger may have written it.
-        return f"{name if NAME.fullmatch(name) else self.records[entry_id].date}-{entry_id[:8]}"
+        return f"{self._labels[entry_id].name or self.records[entry_id].date}-{entry_id[:8]}"
+
+    def quoting_numbers(self) -> list[str]:
+        """The listed entries whose latest wording has frozen numbers, in ledger order."""
+        wordings = {record_id for record_id, label in self._labels.items() if label.quotes_numbers}
+        latest = self.latest_wordings() if wordings else {}
+        return [entry_id for entry_id, wording in latest.items() if wording in wordings]
+
+    def latest_wordings(self) -> dict[str, str]:
+        """For each listed entry, the record whose wording is shown."""
+        latest = {entry_id: entry_id for entry_id in self.listed()}
+        return latest | {e: amendments[-1] for e, amendments in self._amendments.items() if e in latest}
 
     def wordings(self, entry_id: str) -> tuple[str, ...]:
         return (entry_id, *self._amendments.get(entry_id, ()))
@@ -147,32 +164,51 @@ class State:
         ]
 
     def entry(self, entry_id: str) -> Entry:
-        record, wordings = self.records[entry_id], self.wordings(entry_id)
-        status, withdrawn_by = self._status(entry_id)
-        contested = len(wordings) > 2 and len({self.records[w].text for w in self.graph.latest(wordings)}) > 1
-        corrected_by: tuple[str, ...] = ()
-        if corrections := self._corrections.get(entry_id):
-            corrected_by = tuple(c for c in dict.fromkeys(corrections) if self.data(c) != "withdrawn")
-        unreviewed = self._unreviewed.get(entry_id) if status == "current" else None
-        return Entry(
+        record = self.records[entry_id]
+        as_signed = Entry(
             id=entry_id,
             name=self.name(entry_id),
             address=self.address(entry_id),
             kind=record.kind,
-            title=self._labels[wordings[-1]][1],
+            title=self._labels[entry_id].title,
             date=record.date,
             recorded_at=record.recorded_at,
             signer=record.signer,
-            status=status,
-            data=self.data(entry_id),
             links=record.links,
-            backlinks=tuple(self._backlinks.get(entry_id, ())),
+            wordings=(entry_id,),
+        )
+        return self._as_it_stands(as_signed) if entry_id in self._affected else as_signed
+
+    def _as_it_stands(self, entry: Entry) -> Entry:
+        wordings = self.wordings(entry.id)
+        status, withdrawn_by = self._status(entry.id)
+        contested = len(wordings) > 2 and len({self.records[w].text for w in self.graph.latest(wordings)}) > 1
+        corrections = dict.fromkeys(self._corrections.get(entry.id, ()))
+        unreviewed = self._unreviewed.get(entry.id) if status == "current" else None
+        return replace(
+            entry,
+            title=self._labels[wordings[-1]].title,
+            status=status,
+            data=self.data(entry.id),
+            backlinks=tuple(self._backlinks.get(entry.id, ())),
             withdrawn_by=withdrawn_by,
-            partly_corrected_by=corrected_by,
+            partly_corrected_by=tuple([c for c in corrections if self.data(c) != "withdrawn"]),
             needs_review=tuple(dict.fromkeys(unreviewed.values())) if unreviewed else (),
             wordings=wordings,
             wording_contested=contested,
         )
+
+    @cached_property
+    def _affected(self) -> set[str]:
+        """The entries that may stand otherwise than when they were signed."""
+        unreviewed = (entry_id for entry_id, falls in self._unreviewed.items() if falls)
+        return set(unreviewed).union(
+            self._backlinks, self._amendments, self._corrections, self.set_aside, *self._versions.values()
+        )
+
+    @cached_property
+    def _owners(self) -> Owners:
+        return Owners(self.records, self._labels)
 
     def _rulings(self, entry_id: str, *, data: bool) -> list[Backlink]:
         """The causally latest withdrawals and reinstatements. One that keeps the data says nothing of it."""
@@ -181,6 +217,8 @@ class State:
             for link in self._backlinks.get(entry_id, ())
             if link.type == "reinstates" or (link.type in WITHDRAWING and not (data and link.keep_data))
         ]
+        if len(rulings) < 2:
+            return rulings
         latest = self.graph.latest(link.source for link in rulings)
         return [link for link in rulings if link.source in latest]
 
