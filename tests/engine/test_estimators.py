@@ -256,3 +256,10 @@ def test_arithmetic_does_not_count_the_same_rows_twice(value):
 def test_what_cannot_be_computed_rightly_is_refused(find, query, reason):
     with pytest.raises(RefusedError, match=reason):
         find(query)
+
+
+def test_a_whole_row_holds_only_the_columns_of_its_table(find):
+    [(passes, rate)] = find("SELECT count(*), rate(passed) FROM flat WHERE flat::VARCHAR LIKE '%true%'").rows
+    assert (passes, rate.k, rate.n) == (8, 8, 8)
+    assert find("SELECT count(*) AS flat FROM flat ORDER BY flat").rows == ((30,),)
+    assert find("SELECT list_transform([1], lambda flat: flat + 1) FROM flat LIMIT 1").rows == (([2],),)

@@ -41,3 +41,12 @@ def merge():
                 shutil.copy(path, target)
 
     return union
+
+
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    """Runs a test again with a few rows taking the paths of millions."""
+    if request.param == "large":
+        monkeypatch.setattr("labbook.tables.stretches.TAIL_ROWS", 3)
+        monkeypatch.setattr("labbook.tables.patches.LONG_LIST_BYTES", 0)
+        monkeypatch.setattr("labbook.tables.rows._SAVED_ROWS", 0)

@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 
 @pytest.fixture
 def run(book):
@@ -212,3 +214,37 @@ def test_a_regrade_that_the_rule_reads_changes_which_trials_wait(book, rows, rul
     assert rows(book, "SELECT count(*) FROM invalid.runs") == [(0,)]
     book.regrade([{"id": 1, "error": "net"}], "runs")
     assert rows(book, "SELECT error, passed FROM invalid.runs") == [("net", False)]
+
+
+def test_invalidations_and_reruns_hit_each_row_of_a_long_batch_and_no_neighbour(book, rows, monkeypatch):
+    monkeypatch.setattr("labbook.tables.stretches.TAIL_ROWS", 400)
+
+    def record(ids, attempt):
+        book.record([{"id": id, "attempt": attempt} for id in ids], "runs", key="id")
+
+    record(range(300), 1)
+    book.invalidate("runs", "id % 64 IN (0, 31, 32, 63)")
+    record([0, 63, *range(300, 400)], 2)
+    record([64, 127, 400], 3)
+    report = book.invalidate("runs", "id IN (1, 63, 127, 400)").report
+    record([63], 4)
+    lost = {id for id in range(300) if id % 64 in (0, 31, 32, 63)}
+    assert (report.details.rows, report.details.of, len(report.touches)) == (4, 405 - len(lost), 3)
+    waiting = dict.fromkeys(lost - {0, 63, 64} | {1}, 1) | {127: 3, 400: 3}
+    assert dict(rows(book, "SELECT id, attempt FROM invalid.runs")) == waiting
+    assert sorted(rows(book, "SELECT id FROM runs")) == [(id,) for id in range(401) if id not in waiting]
+    settled = rows(book, "SELECT id, attempt FROM history.runs WHERE _status = 'settled' ORDER BY ALL")
+    assert settled == [(0, 1), (63, 1), (63, 2), (64, 1), (127, 1)]
+    counts = book.table("runs").counts
+    assert (counts.valid, counts.invalid, counts.settled) == (401 - len(waiting), len(waiting), 5)
+
+
+def test_a_regrade_by_a_row_id_that_is_misspelt_matches_no_row(book, run, rows, refused):
+    [(row,)] = rows(book, "SELECT _row FROM runs WHERE id = 'b'")
+    for misspelt in ("nonsense", row.replace(":", ":0"), row + "0"):
+        assert "matches no row" in refused(book.regrade, [{"_row": misspelt, "passed": True}], "runs")
+
+
+def test_a_condition_on_the_whole_row_does_not_see_its_id(book, run, refused):
+    [(row,)] = book.query("SELECT _row FROM runs WHERE id = 'b'").rows
+    assert "No valid row" in refused(book.invalidate, "runs", f"runs::VARCHAR LIKE '%{row}%'")

@@ -148,6 +148,15 @@ class TwoClones(RuleBasedStateMachine):
             return
         assert list(book.query("SELECT id, passed, crashed, stamp FROM runs ORDER BY id").rows) == model.rows
         assert [id for (id,) in book.query("SELECT id FROM invalid.runs ORDER BY id").rows] == model.waiting
+        counts, settled = (
+            book.table("runs").counts,
+            len(model.versions) - len(model.valid) - len(model.waiting),
+        )
+        assert (counts.valid, counts.invalid, counts.settled) == (
+            len(model.rows),
+            len(model.waiting),
+            settled,
+        )
 
     def add_file(self, clone, trials, overturns=()):
         entry = self.new(clone, overturns=list(overturns))
@@ -245,6 +254,6 @@ class TwoClones(RuleBasedStateMachine):
         self.compare(clone)
 
 
-def test_two_clones_agree_with_the_model_and_count_nothing_twice(merge, cli):
-    effort = settings(max_examples=300 if LONG else 8, stateful_step_count=40 if LONG else 20)
+def test_two_clones_agree_with_the_model_and_count_nothing_twice(merge, cli, any_size):
+    effort = settings(max_examples=300 if LONG else 6, stateful_step_count=40 if LONG else 20)
     run_state_machine_as_test(lambda: TwoClones(merge, cli), settings=effort)

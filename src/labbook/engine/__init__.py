@@ -1,6 +1,7 @@
 """Runs users' SQL on a Catalog, inside DuckDB's sandbox. Each function imports DuckDB only when it is called."""
 
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labbook.engine.catalog import Catalog, FindingSource, TableSource
@@ -12,8 +13,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Catalog", "Column", "Dropped", "FindingSource", "Mode", "Ranking", "Reads", "Result", "Row", "TableSource",
-    "check", "fingerprint", "holds", "matching_rows", "reads", "relation", "row_condition", "run", "same_value",
-    "stream",
+    "check", "fingerprint", "holds", "reads", "relation", "row_condition", "run", "same_value",
+    "stream", "write_matching",
 ]  # fmt: skip
 
 
@@ -65,11 +66,14 @@ def row_condition(condition: str, columns: Mapping[str, str]) -> str:
     return conditions.row_condition(condition, columns)
 
 
-def matching_rows(table: str, condition: str, catalog: Catalog) -> Iterator[str]:
-    """The sorted `_row` of each valid row that meets the condition, which may query other tables."""
+def write_matching(table: str, condition: str, catalog: Catalog, path: Path) -> int:
+    """Counts the valid rows that meet the condition, which may query other tables.
+
+    Their `_row` and `_entry` go to a new Parquet file, which must lie in one of the catalog's folders.
+    """
     from labbook.engine import conditions
 
-    return conditions.matching_rows(table, condition, catalog)
+    return conditions.write_matching(table, condition, catalog, path)
 
 
 def check(sql: str) -> None:

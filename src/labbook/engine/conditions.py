@@ -1,17 +1,18 @@
 """Conditions that users write: a finding's claim, a table's invalid-when rule, and `invalidate --where`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from labbook.engine import estimate_type, limits, lineage, permissions, sandbox, syntax
 from labbook.engine.catalog import Catalog
 from labbook.engine.connection import Connection, refusing
 from labbook.engine.context import Run
-from labbook.engine.evaluation import ROWS_AT_A_TIME, Plan
+from labbook.engine.evaluation import Plan
 from labbook.engine.lineage import Lineage
 from labbook.engine.planner import Planner
-from labbook.engine.quoting import identifier
+from labbook.engine.quoting import identifier, literal
 from labbook.engine.request import Mode
 from labbook.engine.result import Result
 from labbook.engine.session import Session
@@ -77,7 +78,7 @@ def _row_condition(condition: str, columns: tuple[tuple[str, str], ...]) -> str:
     return f"(({sql}) IS TRUE)"
 
 
-def matching_rows(table: str, condition: str, catalog: Catalog) -> Iterator[str]:
+def write_matching(table: str, condition: str, catalog: Catalog, path: Path) -> int:
     session = Session(Mode.CONFINED, catalog.folders())
     test, source = syntax.parse_expression(condition), syntax.without(syntax.table(table), "alias")
 
@@ -85,9 +86,11 @@ def matching_rows(table: str, condition: str, catalog: Catalog) -> Iterator[str]
         with limits.nesting():
             return Plan(Planner(Run(session, catalog), tree, Mode.CONFINED)).sql
 
-    matches = planned(syntax.select([syntax.column(table, "_row")], source, test))
+    matches = planned(
+        syntax.select([syntax.column(table, "_row"), syntax.column(table, "_entry")], source, test)
+    )
     _require_boolean(condition, session.rows(f"DESCRIBE {planned(syntax.select([test], source))}"))
-    # Sorting reads every row, so whatever can be refused is refused here.
-    session.call(lambda connection: connection.execute(f"FROM ({matches}) ORDER BY 1"))
-    batches = iter(lambda: session.call(lambda connection: connection.fetchmany(ROWS_AT_A_TIME)), [])
-    return (row for batch in batches for (row,) in batch)
+    [(count,)] = session.rows(
+        f"COPY ({matches}) TO {literal(path)} (FORMAT parquet, WRITE_BLOOM_FILTER false)"
+    )
+    return int(count)

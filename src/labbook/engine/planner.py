@@ -22,7 +22,7 @@ from labbook.engine.context import Context, Named, Run
 from labbook.engine.grouping import Grouping, aggregates_in
 from labbook.engine.lineage import Check, Lineage, Relation
 from labbook.engine.request import Mode
-from labbook.engine.selection import Selection
+from labbook.engine.selection import Selection, own_names
 from labbook.engine.selects import Select, Summary, with_tie_breaks
 from labbook.engine.session import PREFIX, UnboundError
 from labbook.engine.sources import Sources
@@ -149,6 +149,8 @@ class Planner:
         source = Sources(self, context).scope(node["from_table"])
         clauses, checks = self.clauses(syntax.without(node, "from_table", "cte_map"), context)
         source = replace(source, checks=source.checks + checks)
+        if source.is_complete and not (context.is_nested or self.mentioned.isdisjoint(source.sources)):
+            clauses = source.with_whole_rows(clauses, own_names(clauses))
         planned = clauses | {"cte_map": node["cte_map"]}
         has_estimators = any(map(functions.is_estimator, syntax.expressions(clauses, "FUNCTION")))
         if has_estimators:

@@ -71,6 +71,22 @@ class Scope(Struct, frozen=True, kw_only=True):
         result: Node = syntax.map_children(expression, self.qualified)
         return result
 
+    def with_whole_rows(self, clauses: Node, taken: Collection[str]) -> Node:
+        """A table's name as a value, written out: DuckDB would put `_row` and the hidden columns in it too.
+
+        `taken` are names that mean something else, in lower case.
+        """
+
+        def change(node: Node) -> Node:
+            path = [name.lower() for name in node.get("column_names", ())]
+            if len(path) != 1 or path[0] not in self.sources or path[0] in taken or self.named(path[0]):
+                return dict(syntax.map_children(node, change))
+            fields = [field for field in self.sources[path[0]].values() if field.starred]
+            return syntax.struct({field.name: field.value for field in fields})
+
+        changed: Node = syntax.map_children(clauses, change)
+        return changed
+
     def is_used_by(self, qualified: Node) -> bool:
         columns = (node["column_names"] for node in syntax.expressions(qualified, "COLUMN_REF"))
         return any(len(path) > 1 and path[0].lower() in self.sources for path in columns)

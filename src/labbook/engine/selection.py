@@ -169,6 +169,12 @@ def has_star(value: Node) -> bool:
     return any(syntax.expressions(value, "STAR"))
 
 
+def own_names(clauses: Node) -> set[str]:
+    """The aliases and the parameters of lambdas that a SELECT brings in, in lower case."""
+    aliases = {item["alias"].lower() for item in clauses["select_list"] if item.get("alias")}
+    return aliases.union(*map(lambda_parameters, syntax.parts(clauses, into_subqueries=False)))
+
+
 def lambda_parameters(value: Node) -> frozenset[str]:
     """`column -> 'path'` on JSON is parsed as a lambda too, but binds nothing."""
     if value.get("syntax_type") != "LAMBDA_KEYWORD":

@@ -3,7 +3,7 @@
 A node is the JSON that `json_serialize_sql` gives. Nodes are shared, and never changed in place.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -217,6 +217,11 @@ def fields(expression: Node, names: Iterable[str]) -> Node:
         kind = "ARRAY_EXTRACT" if "'" in name else "STRUCT_EXTRACT"
         expression = {"class": "OPERATOR", "type": kind, "children": [expression, constant(name)]}
     return expression
+
+
+def struct(values: Mapping[str, Node]) -> Node:
+    named = [{"name": name, "expression": aliased(value, name)} for name, value in values.items()]
+    return parse_expression("struct_pack(a := 1)") | {"arguments": named}
 
 
 def all_of(conditions: Iterable[Node | None]) -> Node | None:

@@ -1,22 +1,14 @@
 """A user's condition on a table's rows, which may query other tables."""
 
+import os
 from collections.abc import Collection
-from itertools import islice
-from typing import TYPE_CHECKING
 
 from labbook import engine
 from labbook.engine.catalog import FindingSource, TableSource
 from labbook.errors import RefusedError
-from labbook.readers.parts import files_sql
+from labbook.readers.parts import parquet_sql
 from labbook.tables.catalog import Tables
-from labbook.tables.scans import sql
 from labbook.tables.staging import Staging
-
-if TYPE_CHECKING:
-    from labbook.engine.connection import Connection
-
-
-_IDS_AT_A_TIME = 100_000
 
 
 class _Catalog:
@@ -42,15 +34,7 @@ class _Catalog:
         return self._tables.ledger_view(name)
 
 
-def find_matching(
-    draft: Staging, cursor: "Connection", tables: Tables, source: TableSource, where: str
-) -> int:
-    """Puts the `_row` of each valid row that meets the condition in the temporary table `matching`; counts them."""
-    ids = engine.matching_rows(source.name, where, _Catalog(tables, source))
-    # Handing DuckDB a long Python list is far slower than handing it a file.
-    path = draft.scratch / "matching.txt"
-    with path.open("w") as file:
-        file.write("_row\n")
-        while some := list(islice(ids, _IDS_AT_A_TIME)):
-            file.write("\n".join([*some, ""]))
-    return int(cursor.execute(sql("matching", file=files_sql([path]))).fetchall()[0][0])
+def find_matching(draft: Staging, tables: Tables, source: TableSource, where: str) -> tuple[str, int]:
+    """A file, as SQL, with the `_row` and `_entry` of each valid row that meets the condition; and their number."""
+    path = draft.scratch / f"matching-{os.urandom(8).hex()}.parquet"
+    return parquet_sql([path]), engine.write_matching(source.name, where, _Catalog(tables, source), path)

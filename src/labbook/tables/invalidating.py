@@ -7,7 +7,6 @@ from labbook.tables.catalog import Tables
 from labbook.tables.conditions import find_matching
 from labbook.tables.contests import refuse_contests
 from labbook.tables.rows import Rows
-from labbook.tables.scans import batch_of, ordinal_of, sql
 from labbook.tables.staging import Staging, put_all, write_rows
 from labbook.tables.stored import Invalidation
 
@@ -19,19 +18,16 @@ def stage_invalidation(draft: Staging, tables: Tables, name: str, where: str) ->
     if not (where := where.strip()):
         raise RefusedError("The condition is empty. Say which rows, as in --where \"error = 'net'\".")
     rows = Rows(table)
-    with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
-        count = find_matching(draft, cursor, tables, rows.source(), where)
-        if not count:
-            raise RefusedError(
-                f"No valid row of table {table.name} meets that condition, so there is nothing to invalidate. "
-                f'Try it out with `labbook sql "SELECT * FROM {table.name} WHERE ..."`.'
-            )
-        query = sql(
-            "matching_entries", graded=rows.graded, batch=batch_of("_row"), ordinal=ordinal_of("_row")
+    matching, count = find_matching(draft, tables, rows.source(), where)
+    if not count:
+        raise RefusedError(
+            f"No valid row of table {table.name} meets that condition, so there is nothing to invalidate. "
+            f'Try it out with `labbook sql "SELECT * FROM {table.name} WHERE ..."`.'
         )
-        [(valid, entries)] = cursor.execute(query).fetchall()
-        parts = put_all(draft, write_rows(draft, cursor, "FROM matching", count))
-    details, touches = Invalidation(where, count, valid), table.with_first_entries(entries)
+    with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
+        [(entries,)] = cursor.execute(f"SELECT list(DISTINCT _entry) FROM {matching}").fetchall()
+        parts = put_all(draft, write_rows(draft, cursor, f"SELECT _row FROM {matching}", count))
+    details, touches = Invalidation(where, count, rows.validity.valid), table.with_first_entries(entries)
     draft.effects.append(
         Invalidate(table=table.name, touches=touches, details=draft.put_json(details), parts=parts)
     )

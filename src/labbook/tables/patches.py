@@ -1,16 +1,25 @@
-"""All of a table's corrections as one patch, so that a query joins once however many there are."""
+"""Corrections as a patch: however many there are, a query joins once for regrades and once for invalidations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
+from typing import TypeVar
 
+from labbook import engine
 from labbook.engine.quoting import identifier
-from labbook.ledger.effects import Regrade, RowChange
+from labbook.ledger.effects import Batch, Regrade, RowChange
 from labbook.readers.parts import parquet_sql
+from labbook.tables.cached_files import CachedFiles
 from labbook.tables.log import Act
-from labbook.tables.scans import Scanner, batch_of, files_sql, ordinal_of, per_file, sql, typed, union
+from labbook.tables.row_sets import RowSet, cached_set, words_of
+from labbook.tables.scans import PLACE_COLUMNS, batch_of, files_sql, ordinal_of, per_file, sql, typed, union
+from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns, Regrading
 from labbook.tables.table import Table
+
+Change = TypeVar("Change", bound=RowChange)
+LONG_LIST_BYTES = 100_000
 
 
 class Cells:
@@ -65,13 +74,27 @@ class Cells:
 
 
 class Patch:
-    def __init__(self, table: Table, scanner: Scanner, columns: Columns) -> None:
+    def __init__(
+        self, table: Table, cache: CachedFiles, columns: Columns, files: Set[str] | None = None
+    ) -> None:
+        """`files` are first entries of recorded files. Given those, it holds only what touches one of them."""
         self._table = table
-        self._scanner = scanner
+        self._cache = cache
+        self.columns = columns
         log = table.log
-        self.cells = Cells(table, [act for act in table.regrades if act.counts], columns)
-        self.invalidations = [act for act in log.invalidations if act.counts]
-        self.retirements = [act for act in log.retirements if act.counts]
+
+        def in_force(acts: Sequence[Act[Change]]) -> list[Act[Change]]:
+            return [
+                act
+                for act in acts
+                if act.counts
+                and (files is None or not files.isdisjoint(map(log.file_of, act.effect.touches)))
+            ]
+
+        self.cells = Cells(table, in_force(table.regrades), columns)
+        self.invalidations = in_force(log.invalidations)
+        self.retirements = in_force(log.retirements)
+        self.may_have_invalid = bool(table.rules.invalid_when or self.invalidations)
         # A correction follows its row through every update of the file.
         self.corrected_files = {
             log.file_of(entry)
@@ -80,45 +103,77 @@ class Patch:
         }
         self.thinned_entries = {entry for act in self.retirements for entry in act.effect.touches}
 
-    @cached_property
-    def corrections(self) -> str:
-        """One row for each corrected row: its newest cells, the last entry to regrade it, `_lb_invalidated`."""
-        cells = self.cells
+    def within(self, batches: Sequence[Act[Batch]]) -> "Patch":
+        files = {self._table.log.file_of(act.entry) for act in batches}
+        return Patch(self._table, self._cache, self.columns, files)
 
-        def select() -> str:
-            sources = [sql("no_corrections")]
-            if cells.regrades:
-                sources.append(cells.writes())
-            if self.invalidations:
-                ids = row_ids(self._table, self.invalidations)
-                sources.append(
-                    f"SELECT *, true AS _lb_invalidates FROM ({ids}) AS ids(_lb_batch, _lb_ordinal)"
-                )
-            return sql(
-                "patch",
-                cells="".join(
-                    f", arg_max({field}, _lb_regrade) AS {field}" for field in cells.fields.values()
-                ),
-                writes="\nUNION ALL BY NAME\n".join(f"({source})" for source in sources),
-            )
+    def corrected(self, rows: str, touched: bool = True) -> str:
+        """A scan's rows with their newest cells, then `_lb_regraded_by` and `_lb_invalidated`."""
+        if touched and self.cells.regrades:
+            values = self.cells.applied(self.columns)
+            rows = sql("regraded", values=values, places=PLACE_COLUMNS, rows=rows, cells=self._newest_cells)
+        else:
+            rows = f"SELECT *, NULL::VARCHAR AS _lb_regraded_by FROM ({rows})"
+        if touched and self.invalidations:
+            return self._invalidated.marking(rows, "_lb_invalidated", "row")
+        return f"SELECT *, false AS _lb_invalidated FROM ({rows})"
 
-        return self._cached((*cells.regrades, *self.invalidations), cells.columns, select)
+    def judged(self, corrected: str) -> str:
+        """With `_valid`."""
+        if not self.may_have_invalid:
+            return f"SELECT *, true AS _valid FROM ({corrected})"
+        breaks_rule = invalid_sql(self._table.store, self._table.rules.invalid_when, self.columns)
+        return f"SELECT *, NOT (_lb_invalidated OR {breaks_rule}) AS _valid FROM ({corrected})"
 
     @cached_property
-    def retired(self) -> str:
-        """The `_batch` and `_ordinal` of each retired version."""
-        return self._cached(self.retirements, None, lambda: row_ids(self._table, self.retirements))
+    def retired(self) -> RowSet:
+        return self._listed_by(self.retirements)
 
-    def _cached(
-        self, acts: Sequence[Act[RowChange]], columns: Columns | None, select: Callable[[], str]
-    ) -> str:
+    @cached_property
+    def _invalidated(self) -> RowSet:
+        return self._listed_by(self.invalidations)
+
+    @cached_property
+    def _newest_cells(self) -> str:
+        """One row for each regraded row, with the last entry to regrade it."""
+        table, cells = self._table, self.cells
+
+        def select(_: Path) -> str:
+            newest = (f"arg_max({field}, _lb_regrade) AS {field}" for field in cells.fields.values())
+            return sql("newest_cells", cells=", ".join(newest), writes=cells.writes())
+
+        regrades = [(act.entry, act.place) for act in cells.regrades]
+        depends_on = (table.name, regrades, cells.columns, table.redactions(cells.regrades))
+        return f"(FROM {parquet_sql([self._cache.file('patches', depends_on, select)])})"
+
+    def _listed_by(self, acts: Sequence[Act[RowChange]]) -> RowSet:
         table = self._table
-        depends_on = (table.name, [(act.entry, act.place) for act in acts], columns, table.redactions(acts))
-        path = self._scanner.files.file("patches", depends_on, lambda _: select())
-        return f"(FROM {parquet_sql([path])})"
+
+        def words() -> list[str]:
+            """A long list keeps a set of its own, so that its ids are read once whatever follows it."""
+            long = [act for act in acts if len(acts) > 1 and stored_bytes(table, [act]) > LONG_LIST_BYTES]
+            short = [act for act in acts if act not in long]
+            own_sets = [self._listed_by([act]).words for act in long]
+            return [*own_sets, words_of(row_ids(table, short))] if short else own_sets
+
+        return cached_set(self._cache, ([act.effect.parts for act in acts], table.redactions(acts)), words)
+
+
+def stored_bytes(table: Table, acts: Sequence[Act[Batch | RowChange]]) -> int:
+    return sum(path.stat().st_size for path in table.paths(acts))
 
 
 def row_ids(table: Table, acts: Sequence[Act[RowChange]]) -> str:
     """The ids that invalidations or retirements list, as `_batch` and `_ordinal`."""
     paths = table.paths(acts)
     return f"SELECT {batch_of('c0')} AS _batch, {ordinal_of('c0')} AS _ordinal FROM {files_sql(paths, 1)}"
+
+
+def invalid_sql(store: TableStore, condition: str | None, columns: Columns) -> str:
+    """Where an invalid-when rule is true of a row."""
+    if not condition:
+        return "false"
+    question = ("condition", condition, tuple(columns.items()))
+    if question not in store.memory:
+        store.memory[question] = store.answer(question, str, lambda: engine.row_condition(condition, columns))
+    return f"({store.memory[question]})"

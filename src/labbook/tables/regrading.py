@@ -19,7 +19,7 @@ from labbook.tables.options import RegradeOptions, reader_options
 from labbook.tables.redacted_rows import marked_sql
 from labbook.tables.rows import Rows
 from labbook.tables.rules import check_names, column_names, known_column
-from labbook.tables.scans import ROW_ID, listed, reading_sql, sql
+from labbook.tables.scans import ROW_ID, batch_of, listed, ordinal_of, reading_sql, sql
 from labbook.tables.staging import Staging, put_all, write_rows
 from labbook.tables.stored import Blanks, ColumnChange, Columns, Regrading, Transition
 from labbook.tables.table import Table
@@ -154,11 +154,16 @@ class _Grades:
         self._numbers = {name: number for number, name in enumerate(given) if name not in (*on, "_row")}
         self._file = reading_sql(reading, {name: columns[name] for name in given})
         del columns["_row"]
-        self._trials = f"SELECT *, {ROW_ID} AS _row FROM ({Rows(table, columns).trials})"
+        self._rows = Rows(table, columns)
 
     def match(self) -> int:
         """Each row of the file must match one of the table's, and no two the same. Gives the table's size."""
-        sides = {"file": self._file, "trials": self._trials, "equal": equal(self._on, "file", "trials")}
+        trials = self._rows.trials
+        if "_row" in self._on:
+            # Writing out an id costs more than reading the row, so only those that the file may name get one.
+            named = f"SELECT TRY({batch_of('_row')}), TRY({ordinal_of('_row')}) FROM ({self._file})"
+            trials = sql("named_trials", row_id=ROW_ID, trials=trials, named=named)
+        sides = {"file": self._file, "trials": trials, "equal": equal(self._on, "file", "trials")}
         query = sql(
             "misfit_grades", on=listed(self._on), text=as_text(self._on), limit=_MISFITS_SHOWN, **sides
         )
@@ -168,7 +173,7 @@ class _Grades:
             f", trials.{identifier(name)} AS old{n}, file.{identifier(name)} AS new{n}"
             for name, n in self._numbers.items()
         )
-        self._cursor.execute(sql("matched_grades", values=values, **sides))
+        self._cursor.execute(sql("matched_grades", row_id=ROW_ID, values=values, **sides))
         keys = [name for name in self._table.key if name in self._numbers]
         for name, first in zip(keys, self.firsts(self.differs(name, "keep") for name in keys), strict=True):
             if first is not None:
@@ -177,8 +182,7 @@ class _Grades:
                     f"{place} would change {name}, which is part of the key, and a regrade cannot change keys. "
                     "Correct the recorded file and give it to `labbook record --update`."
                 )
-        rows: int = self._cursor.execute(f"SELECT count(*) FROM ({self._trials})").fetchall()[0][0]
-        return rows
+        return self._rows.validity.valid + self._rows.validity.invalid
 
     def refuse_restoring(self, written: Columns) -> None:
         """A file of grades often carries the graded text along, as it was before a redaction."""

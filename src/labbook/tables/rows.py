@@ -2,22 +2,19 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
-from pathlib import Path
 from typing import TypeVar
 
-from labbook import engine
 from labbook.engine.catalog import TableSource
 from labbook.engine.quoting import identifier, spelled
 from labbook.ledger.effects import Batch, Regrade
 from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act
-from labbook.tables.patches import Cells, Patch
+from labbook.tables.patches import Cells, Patch, stored_bytes
+from labbook.tables.patches import invalid_sql as invalid_sql
 from labbook.tables.scans import (
     PLACE_COLUMNS,
     ROW_ID,
     Scanner,
-    Segment,
     aliased,
     batch_of,
     files_sql,
@@ -29,13 +26,13 @@ from labbook.tables.scans import (
     typed,
     union,
 )
-from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns
+from labbook.tables.stretches import stretches_of
 from labbook.tables.table import Table, with_missing
+from labbook.tables.validity import Validity
 
 Stored = TypeVar("Stored", Batch, Regrade)
 _SAVED_ROWS, _SAVED_BATCHES, _SAVED_BYTES = 20_000, 500, 1_000_000
-_UNCORRECTED = "false AS _lb_invalidated, NULL::VARCHAR AS _lb_regraded_by"
 
 
 class Rows:
@@ -47,80 +44,63 @@ class Rows:
         self.columns = columns or table.columns_for_rules
         log = table.log
         self.batches = [act for act in log.batches if act.counts and file in (None, log.file_of(act.entry))]
-        self.at_most = sum(sum(act.effect.rows) for act in self.batches)
         self.scanner = Scanner(table)
-        self.patch = Patch(table, self.scanner, self.columns)
-        self.may_have_invalid = bool(table.rules.invalid_when or self.patch.invalidations)
+        self.patch = Patch(table, self.scanner.files, self.columns)
+        self._stretches = stretches_of(table, self.scanner, self.batches, self.patch)
+        self.validity = Validity(table, self.scanner.files, self._stretches)
 
     @cached_property
-    def segments(self) -> list[Segment]:
-        return self.scanner.segments(self.batches, self.columns)
+    def at_most(self) -> int:
+        """How many rows the batches store, retired ones included."""
+        return sum(sum(act.effect.rows) for act in self.batches)
 
     @cached_property
     def recorded(self) -> str:
         """The rows in force as they were recorded, without their corrections."""
-        return union([rows for _, rows in self._runs()])
+        return union([stretch.recorded for stretch in self._stretches])
 
     @cached_property
     def graded(self) -> str:
         """The rows in force as corrected, with `_valid`, `_lb_invalidated` and `_lb_regraded_by`."""
-        return self.judged(union([self.corrected(rows, touched) for touched, rows in self._runs()]))
+        return union([stretch.graded for stretch in self._stretches])
+
+    @cached_property
+    def trials(self) -> str:
+        """`graded` without the invalid trials that have been run again."""
+        return self._unsettled(self.graded)
+
+    @cached_property
+    def queried(self) -> str:
+        """The trials with the columns that a query sees."""
+        return self._saved_trials() if self._is_worth_saving() else self.for_queries(self.trials)
+
+    def regraded(self) -> str | None:
+        """The trials that a regrade wrote to."""
+        touched = [stretch.graded for stretch in self._stretches if stretch.patch.cells.regrades]
+        if not touched:
+            return None
+        return f"FROM ({self._unsettled(union(touched))}) WHERE _lb_regraded_by IS NOT NULL"
 
     def gone_corrected(self) -> str | None:
         """Corrected rows that updates removed, as recorded. `_entry` is the update."""
         patch = self.patch
         if not (patch.retirements and patch.corrected_files):
             return None
+
+        def only_corrected(rows: str) -> str:
+            ids = f"SELECT {PLACE_COLUMNS} FROM ({patch.corrected(rows)})"
+            return f"{ids} WHERE _lb_invalidated OR _lb_regraded_by IS NOT NULL"
+
         return sql(
             "gone_corrected",
-            stored=union([segment.sql for segment in self.segments]),
+            stored=self._stored,
+            corrected=only_corrected(patch.retired.versions_inside(self._stored)),
             batch=batch_of("c0"),
             ordinal=ordinal_of("c0"),
             entry=per_file([act.entry for act in patch.retirements for _ in act.effect.parts], "VARCHAR"),
             files=files_sql(self.table.paths(patch.retirements), 1),
-            patch=patch.corrections,
-            recorded=self.recorded,
+            in_force=only_corrected(self.recorded),
         )
-
-    def corrected(self, rows: str, touched: bool = True) -> str:
-        if not (touched and self.patch.corrected_files):
-            return f"SELECT *, {_UNCORRECTED} FROM ({rows})"
-        values = self.patch.cells.applied(self.columns)
-        return sql("corrected", values=values, places=PLACE_COLUMNS, rows=rows, patch=self.patch.corrections)
-
-    def judged(self, corrected: str) -> str:
-        if not self.may_have_invalid:
-            return f"SELECT *, true AS _valid FROM ({corrected})"
-        breaks_rule = invalid_sql(self.table.store, self.table.rules.invalid_when, self.columns)
-        return f"SELECT *, NOT (_lb_invalidated OR {breaks_rule}) AS _valid FROM ({corrected})"
-
-    @cached_property
-    def trials(self) -> str:
-        """`graded` without the invalid trials that have been run again."""
-        if not self._settled:
-            return self.graded
-        return f"SELECT * FROM ({self.graded}) ANTI JOIN ({self._settled}) USING (_batch, _ordinal)"
-
-    @cached_property
-    def _settled(self) -> str | None:
-        """Worked out once for each state of the table. Mostly there are none, and then queries join nothing."""
-        table = self.table
-        if not (table.key and self.may_have_invalid):
-            return None
-        question = ("settled", table.validity_digest)
-
-        def select(_: Path) -> str:
-            return sql("settled", graded=self.graded, key=listed(table.key), no_key=any_null(table.key))
-
-        def in_file() -> str:
-            return f"FROM {parquet_sql([self.scanner.files.file('patches', question, select)])}"
-
-        def are_any() -> bool:
-            query = f"{in_file()} LIMIT 1"
-            with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
-                return bool(cursor.execute(query).fetchall())
-
-        return in_file() if table.store.answer(question, bool, are_any) else None
 
     def for_queries(self, trials: str) -> str:
         shown = listed(self.table.columns)
@@ -128,69 +108,48 @@ class Rows:
 
     def source(self) -> TableSource:
         table, rules = self.table, self.table.rules
-        trials = self._saved_trials() if self._is_worth_saving() else self.for_queries(self.trials)
         return TableSource(
             name=table.name,
             columns=table.columns,
-            trials=trials,
+            trials=self.queried,
             history=self._history(),
             key=table.key,
             outcome=rules.outcome and spelled(rules.outcome, table.columns),
             unit=rules.unit and spelled(rules.unit, table.columns),
-            invalid=self._count_invalid(trials) if self.may_have_invalid else 0,
-            may_have_invalid=self.may_have_invalid,
+            invalid=self.validity.invalid if self.patch.may_have_invalid else 0,
+            may_have_invalid=self.patch.may_have_invalid,
             may_be_exhaustive=bool(table.exhaustive_files),
         )
+
+    @property
+    def _stored(self) -> str:
+        """Every version in the batches, retired or not."""
+        return union([segment.sql for stretch in self._stretches for segment in stretch.segments])
+
+    @property
+    def _has_settled(self) -> bool:
+        return bool(self.table.key and self.patch.may_have_invalid and self.validity.settled)
+
+    def _unsettled(self, graded: str) -> str:
+        return self.validity.settled_versions.versions_outside(graded) if self._has_settled else graded
 
     def _is_worth_saving(self) -> bool:
         """For a small table, planning the joins costs more than running them, and each query plans several."""
         patch = self.patch
-        if not (patch.corrected_files or patch.retirements or self._settled):
+        if not (patch.corrected_files or patch.retirements or self._has_settled):
             return False
-        if self.at_most > _SAVED_ROWS or len(self.batches) > _SAVED_BATCHES:
+        if len(self.batches) > _SAVED_BATCHES or self.at_most > _SAVED_ROWS:
             return False
-        paths = self.table.paths([*self.batches, *patch.cells.regrades])
-        return sum(path.stat().st_size for path in paths) <= _SAVED_BYTES
+        return stored_bytes(self.table, [*self.batches, *patch.cells.regrades]) <= _SAVED_BYTES
 
     def _saved_trials(self) -> str:
         table = self.table
         depends_on = (table.rows_digest, self.columns, [act.entry for act in self.batches])
-        ordered = f"{self.for_queries(self.trials)} ORDER BY _lb_place, _ordinal"
-        path = self.scanner.files.file("trials", depends_on, lambda _: ordered)
+        path = self.scanner.files.file(
+            "trials", depends_on, lambda _: f"{self.for_queries(self.trials)} ORDER BY _lb_place, _ordinal"
+        )
         values = aliased(typed(table.columns, table.columns, by_position=False))
         return f"SELECT {values}, _row, _entry, _valid, _exhaustive FROM {parquet_sql([path])}"
-
-    def _count_invalid(self, trials: str) -> int:
-        table = self.table
-
-        def count() -> int:
-            with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
-                return int(
-                    cursor.execute(f"SELECT count(*) FROM ({trials}) WHERE NOT _valid").fetchall()[0][0]
-                )
-
-        return table.store.answer(("invalid", table.validity_digest, self.columns), int, count)
-
-    def _runs(self) -> list[tuple[bool, str]]:
-        """Neighbouring segments that need the same joins, and whether a correction may touch them."""
-        patch, file_of = self.patch, self.table.log.file_of
-
-        def joins(segment: Segment) -> tuple[bool, bool]:
-            entries = [act.entry for act in segment.batches]
-            return (
-                not patch.corrected_files.isdisjoint(map(file_of, entries)),
-                not patch.thinned_entries.isdisjoint(entries),
-            )
-
-        if not (patch.corrected_files or patch.thinned_entries):
-            return [(False, union([segment.sql for segment in self.segments]))]
-        runs = []
-        for (touched, thinned), segments in groupby(self.segments, key=joins):
-            rows = union([segment.sql for segment in segments])
-            if thinned:
-                rows = f"SELECT * FROM ({rows}) ANTI JOIN {patch.retired} USING (_batch, _ordinal)"
-            runs.append((touched, rows))
-        return runs
 
     def _history(self) -> str:
         table, patch = self.table, self.patch
@@ -201,13 +160,11 @@ class Rows:
 
         grader = "coalesce(_lb_regraded_by, _entry)"
         selects = [versions(self.trials, "if(_valid, 'valid', 'invalid')", grader)]
-        if self._settled:
-            settled = f"SELECT * FROM ({self.graded}) SEMI JOIN ({self._settled}) USING (_batch, _ordinal)"
+        if self._has_settled:
+            settled = self.validity.settled_versions.versions_inside(self.graded)
             selects.append(versions(settled, "'settled'", grader))
         if patch.retirements:
-            stored = union([segment.sql for segment in self.segments])
-            retired = f"SELECT * FROM ({stored}) SEMI JOIN {patch.retired} USING (_batch, _ordinal)"
-            selects.append(versions(retired, "'retired'"))
+            selects.append(versions(patch.retired.versions_inside(self._stored), "'retired'"))
         if withdrawn := self._readable([act for act in table.log.batches if not act.counts]):
             selects.append(versions(self.scanner.scan(withdrawn, ever), "'withdrawn'", stored=ever))
         if regrades := self._readable(table.regrades):
@@ -235,13 +192,3 @@ def any_null(names: Sequence[str]) -> str:
 
 def _needed(effect: Batch | Regrade) -> tuple[str, ...]:
     return (effect.schema, *effect.parts) if isinstance(effect, Batch) else effect.objects()
-
-
-def invalid_sql(store: TableStore, condition: str | None, columns: Columns) -> str:
-    """Where an invalid-when rule is true of a row."""
-    if not condition:
-        return "false"
-    question = ("condition", condition, tuple(columns.items()))
-    if question not in store.memory:
-        store.memory[question] = store.answer(question, str, lambda: engine.row_condition(condition, columns))
-    return f"({store.memory[question]})"

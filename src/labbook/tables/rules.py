@@ -12,7 +12,7 @@ from labbook.ledger.effects import Rules
 from labbook.tables.accounts import Ruled
 from labbook.tables.contests import refuse_contests
 from labbook.tables.disagreements import rival_rules
-from labbook.tables.rows import invalid_sql
+from labbook.tables.patches import invalid_sql
 from labbook.tables.scans import OWN_PREFIX
 from labbook.tables.staging import Staging
 from labbook.tables.stored import Columns, TableRules

@@ -10,6 +10,7 @@ from labbook.tables.rows import Rows
 from labbook.tables.scans import listed, sql
 from labbook.tables.stored import Columns, TableRules
 from labbook.tables.table import Table
+from labbook.tables.validity import fetched
 
 WAITING_SHOWN = 20
 _DEEDS: dict[type, str] = {Regrade: "regrade", Invalidate: "invalidation", Rules: "rules"}
@@ -75,26 +76,21 @@ def contributions(table: Table) -> tuple[Contribution, ...]:
 
 
 def count_rows(table: Table) -> Counts:
-    rows, log = Rows(table), table.log
-    stored = rows.at_most
-    valid, invalid, regraded, in_force, waiting = stored, 0, 0, stored, []
-    if rows.may_have_invalid or rows.patch.cells.regrades or rows.patch.retirements:
-        with table.store.cursor(f"Table {table.name} cannot be read") as cursor:
-            [(valid, invalid, regraded, in_force)] = cursor.execute(
-                sql("counts", trials=rows.trials, recorded=rows.recorded)
-            ).fetchall()
-            names = table.key or ("_row",)
-            first = sql(
-                "waiting", names=listed(names), trials=rows.for_queries(rows.trials), limit=WAITING_SHOWN
-            )
-            found = cursor.execute(first).fetchall() if invalid else []
-            waiting = [dict(zip(names, values, strict=True)) for values in found]
+    rows = Rows(table)
+    valid, invalid, settled = rows.validity.valid, rows.validity.invalid, rows.validity.settled
+    regraded = rows.regraded()
     return Counts(
         valid=valid,
         invalid=invalid,
-        settled=in_force - valid - invalid,
-        regraded=regraded,
-        retired=stored - in_force,
-        withdrawn=log.stored_rows - stored,
-        waiting=tuple(waiting),
+        settled=settled,
+        regraded=fetched(table, f"SELECT count(*) FROM ({regraded})")[0][0] if regraded else 0,
+        retired=rows.at_most - valid - invalid - settled,
+        withdrawn=table.log.stored_rows - rows.at_most,
+        waiting=_first_waiting(rows) if invalid else (),
     )
+
+
+def _first_waiting(rows: Rows) -> tuple[dict[str, str | None], ...]:
+    names = rows.table.key or ("_row",)
+    query = sql("waiting", names=listed(names), trials=rows.queried, limit=WAITING_SHOWN)
+    return tuple(dict(zip(names, values, strict=True)) for values in fetched(rows.table, query))

@@ -103,7 +103,8 @@ class Update:
     @property
     def arriving(self) -> str:
         """The rows to store as they will stand, with `_valid`."""
-        return self._earlier.judged(self._earlier.corrected(self._versions(self._file)))
+        patch = self._earlier.patch
+        return patch.judged(patch.corrected(self._versions(self._file)))
 
     @property
     def arriving_as_recorded(self) -> str:
@@ -203,19 +204,17 @@ class Update:
 
     def _find_reruns(self, tables: Tables) -> None:
         """An edited invalid trial is a new trial, unless what made it invalid still holds."""
-        cursor, earlier = self._cursor, self._earlier
-        if not earlier.may_have_invalid:
+        cursor, patch = self._cursor, self._earlier.patch
+        if not patch.may_have_invalid:
             return
         edited = sql("update_candidates", rows=self._versions(self._file))
         # The rule is asked about the new version alone, without the invalidations of the old.
-        uncorrected = f"SELECT * REPLACE (false AS _lb_invalidated) FROM ({earlier.corrected(edited)})"
-        [(found,)] = cursor.execute(
-            f"CREATE TEMP TABLE candidates AS {earlier.judged(uncorrected)}"
-        ).fetchall()
+        uncorrected = f"SELECT * REPLACE (false AS _lb_invalidated) FROM ({patch.corrected(edited)})"
+        [(found,)] = cursor.execute(f"CREATE TEMP TABLE candidates AS {patch.judged(uncorrected)}").fetchall()
         if not found:
             return
         cursor.execute(sql("update_still_invalid"))
-        if earlier.patch.invalidations:
+        if patch.invalidations:
             self._reapply_invalidations(tables)
         cursor.execute(sql("update_reruns"))
 
@@ -237,8 +236,8 @@ class Update:
             still = "true"
             try:
                 where = table.load(act.effect.details, Invalidation).where
-                find_matching(self._draft, cursor, tables, source, where)
-                still = "_row IN (FROM matching)"
+                matching, _ = find_matching(self._draft, tables, source, where)
+                still = f"_row IN (SELECT _row FROM {matching})"
             except (RefusedError, RedactedError):
                 name = table.state.name(act.entry)
                 self.remarks.append(

@@ -2,7 +2,5 @@
 SELECT * REPLACE (_lb_retired_by AS _entry)
 FROM ({stored})
 JOIN (SELECT {batch} AS _batch, {ordinal} AS _ordinal, {entry} AS _lb_retired_by FROM {files}) USING (_batch, _ordinal)
-SEMI JOIN {patch} USING (_lb_batch, _lb_ordinal)
-ANTI JOIN (
-    SELECT _lb_batch, _lb_ordinal FROM ({recorded}) SEMI JOIN {patch} USING (_lb_batch, _lb_ordinal)
-) USING (_lb_batch, _lb_ordinal)
+SEMI JOIN ({corrected}) USING (_batch, _ordinal)
+ANTI JOIN (SELECT _lb_batch, _lb_ordinal FROM ({in_force})) USING (_lb_batch, _lb_ordinal)

@@ -1,10 +1,5 @@
 -- Ledger order puts an entry after its ancestors, so the greatest place holds the causally latest write.
-SELECT
-    _lb_batch,
-    _lb_ordinal,
-    count(_lb_invalidates) > 0 AS _lb_invalidated,
-    arg_max(_lb_regraded_by, _lb_regrade) AS _lb_regraded_by
-    {cells}
+SELECT _lb_batch, _lb_ordinal, arg_max(_lb_regraded_by, _lb_regrade) AS _lb_regraded_by, {cells}
 FROM ({writes})
 GROUP BY _lb_batch, _lb_ordinal
 ORDER BY _lb_batch, _lb_ordinal
