@@ -1,15 +1,25 @@
 import gzip
 import hashlib
 import random
+import subprocess
 import sys
 import zipfile
 
 import duckdb
+import msgspec
 import pytest
 
 import labbook
+from labbook.audit.results import Audit as AuditDetails
+from labbook.audit.results import RowLabel
+from labbook.findings import Move
+from labbook.findings.definition import Definition
+from labbook.findings.releases import Released
 from labbook.ledger.cache import Cache
 from labbook.ledger.effects import Audit
+from labbook.receipts import ReceiptDetails
+from labbook.redaction.secret import Secret
+from labbook.tables.stored import Regrading
 
 SECRET = "sk-Live_9fQ2xZ81"
 OTHER = "pw-Hunter2-77"
@@ -136,6 +146,109 @@ def test_the_formats_own_words_survive(leaky, cli):
     assert "A [redacted] [redacted]" in cli("entry", "show", "last").out
 
 
+def read_everything(book, cli):
+    for entry in book.entries():
+        cli("entry", "show", entry.id)
+    for line in (
+        "verify --recompute",
+        "findings",
+        "release v1 --show",
+        "audit --show 2020-01-01",
+        "status",
+        "build",
+    ):
+        cli(*line.split())
+
+
+@pytest.fixture
+def varied(book):
+    """Most kinds of signed object, with a plain word as a grade and deep inside a constant."""
+    trials = [{"task": n, "model": "m", "passed": n > 0, "grade": "zelda" if n else "link"} for n in range(4)]
+    book.record_finding("alder_rate", sql=BY_MODEL, title="Pass rate")
+    book.record(trials, "runs", key="task", outcome="passed", set={"setup": {"zelda": 1, "kind": "zelda"}})
+    book.audit(
+        "runs",
+        grade="grade",
+        truth=[{"task": n, "grade": "zelda"} for n in range(3)],
+        date="2020-01-01",
+        out=book.root.parent / "review.csv",
+    )
+    book.regrade([{"task": 0, "passed": True}], "runs")
+    book.record_finding("nested", sql="SELECT DISTINCT setup FROM runs", title="Setups")
+    book.release("v1")
+    return book
+
+
+def test_a_text_that_is_one_of_the_formats_words_or_part_of_an_id_leaves_it_readable(varied, cli):
+    version = varied.finding("alder_rate").entry
+    words = ["before", "data", "file", "alder", version[20:26]]
+    varied.new_entry("Words", body=" ".join(words))
+    varied.redact_text("\n".join(words))
+    read_everything(varied, cli)
+    assert [event.kind for event in varied.finding_history("alder_rate")] == ["version", "correction"]
+    varied.redact_text("rate")
+    read_everything(varied, cli)
+
+
+def test_every_field_that_takes_fixed_words_is_spared():
+    stored = (Move, Released, Definition, Regrading, AuditDetails, RowLabel, ReceiptDetails)
+    for name, schema in msgspec.json.schema_components(stored)[1].items():
+        for field, allowed in schema["properties"].items():
+            for word in (
+                word for choice in allowed.get("anyOf", [allowed]) for word in choice.get("enum", ())
+            ):
+                assert Secret([word or "None"], "gone").scrub_json({field: word}) == {field: word}, name
+
+
+def test_a_plain_word_goes_from_an_audits_counts_and_from_nested_constants(varied, cli):
+    varied.redact_text("zelda")
+    assert holding(varied, "zelda") == []
+    read_everything(varied, cli)
+
+
+def test_a_title_that_labbook_cut_short_keeps_no_half_of_the_text(book, cli):
+    cli("run", "--", "true", "x" * 60, OTHER * 2)
+    cli("run", "-m", f"{'x' * 55} {OTHER * 2}", "--", "true")
+    book.redact_text(OTHER * 2)
+    assert holding(book, OTHER) == []
+
+
+def test_a_runs_title_goes_from_its_launch_too(book, cli):
+    cli("run", "-m", f"About {OTHER}", "--", "true")
+    cli("redact", "last", "--only", "title")
+    assert holding(book, OTHER) == []
+
+
+def test_a_text_is_found_in_any_of_many_small_batches(book):
+    for task in range(7):
+        cells = {"file_index": SECRET if task in (2, 4) else "fine"} if task < 6 else {"other": [SECRET]}
+        book.record([{"task": task, **cells}], "runs")
+    assert len(book.redact_text(SECRET).report.replaced) == 3
+    assert holding(book, SECRET) == []
+
+
+@pytest.mark.parametrize(
+    "body", ["", "Long enough for git to see a rename.\n" * 20], ids=["conflict", "rename"]
+)
+def test_redacting_again_mends_a_merge_with_an_amendment_of_the_redacted_title(
+    body, book, clone, commit, git
+):
+    note = book.new_entry(f"About {OTHER}, " + "at length, " * 20, body=body)
+    other = clone(book)
+    book.redact_entry(note.id, only="title")
+    other.amend(note.id, body=f"{body}More")
+    for side in (book, other):
+        commit(side)
+    merge = ["git", "pull", "--no-rebase", "--no-commit", other.root, "HEAD"]
+    assert subprocess.run(merge, capture_output=True).returncode == (0 if body else 1)
+    assert holding(book, OTHER)
+    book.redact_entry(note.id, only="title")
+    commit(book)
+    assert holding(book, OTHER) == [] and git(book.root, "status", "--short") == ""
+    shown = book.entry(note.id)
+    assert (shown.entry.title, shown.body, shown.edited) == ("[redacted]", f"{body}More", False)
+
+
 def test_an_entry_loses_every_wording_and_the_user_hears_of_other_copies(book, cli, tmp_path):
     (tmp_path / "notes.txt").write_text("Attached words")
     note = book.new_entry(f"About {OTHER}", body=f"The key is {SECRET}", attach=tmp_path / "notes.txt")
@@ -210,6 +323,7 @@ def test_blanking_an_outcome_signs_the_before_and_after(study, cli, passes):
     ("arguments", "stdin", "message"),
     [
         (["--text"], "abc", "at least 4"),
+        pytest.param(["--text"], "again\n" * 400_000 + SECRET, "at most", id="endless"),
         (["--text"], "never written", "Nothing in the notebook"),
         (["--text", "-m", f"Leaked {SECRET}"], SECRET, "reason is published"),
         (["--text", SECRET], "", "shell's history"),

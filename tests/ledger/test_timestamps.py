@@ -1,3 +1,5 @@
+from urllib.request import ProxyHandler, build_opener
+
 import pytest
 
 from benchmarks.speed.authority import NEW_KEY, make_authority, reply_to
@@ -33,6 +35,15 @@ def test_verify_says_whether_the_authority_is_one_you_trust(chain, book, authori
     assert "Test authority" in stamp.signed_by
     assert "vouch" in cli("verify", "--authority-cert", authority / "root.pem").out
     assert not book.verify(authorities=authority / "other.pem").provenance.timestamps[0].trusted
+
+
+def test_a_password_in_the_address_is_not_stored(book, authority, serving, monkeypatch):
+    with serving(stamping(authority)) as url, monkeypatch.context() as patch:
+        # Only a proxy takes such an address, so the authority plays that part too.
+        patch.setattr("urllib.request._opener", build_opener(ProxyHandler({"http": url})))
+        patch.setenv("no_proxy", "")
+        book.timestamp(url.replace("//", "//someone:hidden@"))
+    assert book.provenance().timestamps[0].authority == url
 
 
 def test_openssl_accepts_the_stored_token(book, authority, serving, stored, shell):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from labbook.cli.options import complete_ref, open_notebook, signing_options
+from labbook.cli.options import complete_ref, open_notebook, read_text, signing_options
 from labbook.cli.output import is_interactive, say, styled
 from labbook.cli.signed import show_signed
 from labbook.errors import RefusedError
@@ -75,7 +75,7 @@ def redact(signing: SigningOptions, as_json: bool, **given: Any) -> None:
     elif table or columns or where:
         raise RefusedError("Cells need --table, --column and --where. For every row, give --where true.")
     else:
-        signed = book.redact_text(_read_text(given["text_file"]), **signing)
+        signed = book.redact_text(_text_to_redact(given["text_file"]), **signing)
     if signed.name or as_json:
         show_signed(signed, as_json, lambda report: _show(report, signed.dry_run))
     else:
@@ -83,14 +83,13 @@ def redact(signing: SigningOptions, as_json: bool, **given: Any) -> None:
         _show(signed.report, signed.dry_run)
 
 
-def _read_text(path: str | None) -> str:
+def _text_to_redact(path: str | None) -> str:
     if path is None and is_interactive():
         return str(click.prompt("Text to redact", hide_input=True, err=True))
-    try:
-        with click.open_file(path or "-", encoding="utf-8-sig") as file:
-            return str(file.read(_MAX_TEXT_CHARACTERS))
-    except UnicodeDecodeError:
-        raise RefusedError(f"{path or 'The input'} is not UTF-8 text. Save it as UTF-8.") from None
+    text = read_text(path or "-", _MAX_TEXT_CHARACTERS)
+    if len(text) > _MAX_TEXT_CHARACTERS:
+        raise RefusedError(f"Give at most {_MAX_TEXT_CHARACTERS:,} characters: only the lines that must go.")
+    return text
 
 
 def _show(report: "Redacted", dry_run: bool) -> None:

@@ -15,7 +15,6 @@ from labbook.notebook.draft import Draft
 from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message, SigningOptions
 from labbook.notebook.run_reports import RunInterrupted, RunReport
 from labbook.notebook.signed import Signed
-from labbook.readers.python_rows import builtin
 from labbook.receipts import Log, ReceiptDetails
 from labbook.receipts.details import SETTLED
 from labbook.receipts.excerpts import Excerpt
@@ -45,11 +44,9 @@ def message_of(options: Mapping[str, Any]) -> Message:
     return Message.of(cast(SigningOptions, signing))
 
 
-def storable(options: Mapping[str, Any]) -> dict[str, Any]:
-    try:
-        return dict(builtin(options))
-    except (TypeError, ValueError) as error:
-        raise RefusedError(f"An option of this run cannot be stored: {error}.") from None
+def shortened(title: str, characters: int) -> str:
+    """Between words: half a secret would be published, and a redaction of the whole would not find it."""
+    return title if len(title) <= characters else f"{title[: characters - 3].rpartition(' ')[0]} ..."
 
 
 class OpenRun:
@@ -169,7 +166,9 @@ class OpenRun:
         )
 
     def _marked(self, message: Message, prefix: str) -> Message:
-        return replace(message, title=f"{prefix}: {message.title or self._subject}"[:MAX_TITLE_CHARACTERS])
+        return replace(
+            message, title=shortened(f"{prefix}: {message.title or self._subject}", MAX_TITLE_CHARACTERS)
+        )
 
     def _sign(
         self, message: Message, receipt: ReceiptDetails, logs: Logs, stage: Stage | None, advice: str | None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from labbook import engine
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Launch
 from labbook.ledger.record import LINK_TYPES
-from labbook.notebook.endings import OpenRun, message_of, record_options, storable
+from labbook.notebook.endings import OpenRun, message_of, record_options, shortened
 from labbook.notebook.links import make_links
 from labbook.notebook.message import Message
 from labbook.receipts import Code, LaunchDetails, journal
@@ -58,7 +59,7 @@ class Preparation:
         """After a dry run there is no launch, and no journal."""
         book, plan = self._book, self.plan
         subject, program = subject_of(self._details), self._details.command[0].rpartition("/")[2]
-        title = f"Launch: {self.message.title or self.plan.table or program}"[:_TITLE_CHARACTERS]
+        title = shortened(f"Launch: {self.message.title or self.plan.table or program}", _TITLE_CHARACTERS)
         with book._draft(Message.of({"date": self.message.date, "dry_run": self.message.dry_run})) as draft:
             self._refuse_shared_outputs()
             parts = (draft.put(self._diff),) if self._diff else ()
@@ -88,7 +89,9 @@ class Preparation:
         options |= {"date": message.date, "attach": [str(path.absolute()) for path in message.attach]}
         outputs = tuple(os.path.relpath(path, book.root) for path in request.outputs)
         return Plan(
-            table=self.recording.table if self.recording else None, options=storable(options), outputs=outputs
+            table=self.recording.table if self.recording else None,
+            options=_storable(options),
+            outputs=outputs,
         )
 
     def _describe(self, code: Code | None) -> LaunchDetails:
@@ -120,6 +123,19 @@ class Preparation:
                     )
 
 
+def _storable(options: dict[str, Any]) -> dict[str, Any]:
+    """Text and flags are kept as they are, so that a command with no rows never loads the readers."""
+    given = (value for value in options.values() if type(value) not in (tuple, list, dict) or value)
+    if all(type(value) in (str, bool, NoneType) for value in given):
+        return options
+    from labbook.readers.python_rows import builtin
+
+    try:
+        return dict(builtin(options))
+    except (TypeError, ValueError) as error:
+        raise RefusedError(f"An option of this run cannot be stored: {error}.") from None
+
+
 def _check_calls(prose: str, findings: list[str]) -> None:
     """Their numbers may need this run's rows, but each must name a finding."""
     from labbook.findings import calls
@@ -138,4 +154,4 @@ def subject_of(launch: LaunchDetails | None) -> str:
         return f"Run into {launch.table}" if launch else "Run"
     program, *arguments = launch.command
     line = " ".join(command_line((program.rpartition("/")[2], *arguments)).split())
-    return f"Run {line if len(line) <= _TITLE_CHARACTERS else line[:_TITLE_CHARACTERS] + '...'}"
+    return shortened(f"Run {line}", _TITLE_CHARACTERS)

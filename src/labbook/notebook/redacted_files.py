@@ -27,13 +27,15 @@ _NEVER_SEARCHED = (".git", ".venv", "node_modules", "__pycache__")
 
 def scrub_copies(root: Path, secret: Secret) -> None:
     """In place, so that edits which are not signed yet are kept."""
+    if secret.is_empty:
+        return
     for path in (path for folder in _WORKING_FOLDERS for path in _files_under(root / folder)):
         # A run that is going on holds its journal's lock. That file is reported instead.
-        with suppress(BlockingIOError), path.open("rb") as file:
+        with suppress(BlockingIOError), path.open("rb", buffering=0) as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            text = file.read().decode(errors="surrogateescape")
-            if (scrubbed := secret.scrub(text)) != text:
-                files.write_whole(path, scrubbed.encode(errors="surrogateescape"), durable=True)
+            content = file.read()
+            if (scrubbed := secret.scrub_bytes(content)) != content:
+                files.write_whole(path, scrubbed, durable=True)
 
 
 def rename_copies(root: Path, after: Snapshot) -> None:
@@ -44,7 +46,7 @@ def rename_copies(root: Path, after: Snapshot) -> None:
         for entry_id in state.listed()
         if state.records[entry_id].text in after.objects.tombstones
     }
-    for path in list(_files_under(root / "entries")):
+    for path in _files_under(root / "entries"):
         if path.suffix == ".md" and (entry_id := renamed.get(path.stem[-8:])):
             path.replace(entry_copies.path_of(root, state, entry_id))
 
@@ -90,7 +92,7 @@ def files_holding(root: Path, search: Search, paths: Iterator[Path] | None = Non
     if not search.secret.texts:
         return []
     found = []
-    for path in paths or _files_under(root, besides=root / "ledger"):
+    for path in paths or _files_under(root, besides=["ledger"]):
         with suppress(OSError):
             content = path.read_bytes() if path.stat().st_size <= MAX_OBJECT_BYTES else b""
             if search.secret.is_in(path.name) or search.file(path, content) != content:
@@ -100,16 +102,16 @@ def files_holding(root: Path, search: Search, paths: Iterator[Path] | None = Non
 
 def unnamed_objects(root: Path, named: Collection[str]) -> Iterator[Path]:
     """What crashed writers left."""
-    return (path for path in _files_under(root / "ledger" / "objects") if path.name not in named)
+    return _files_under(root / "ledger" / "objects", besides=named)
 
 
-def _files_under(folder: Path, besides: Path | None = None) -> Iterator[Path]:
-    """No link is followed: a stranger's notebook could point one at any file."""
+def _files_under(folder: Path, besides: Collection[str] = ()) -> Iterator[Path]:
+    """`besides` are names in the folder itself. No link is followed: a stranger's could point at any file."""
     if folder.is_symlink():
         return
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [
-            name for name in folders if name not in _NEVER_SEARCHED and Path(parent, name) != besides
-        ]
-        paths = (Path(parent, name) for name in names)
-        yield from (path for path in paths if not path.is_symlink() and path.is_file())
+    with suppress(OSError), os.scandir(folder) as found:
+        for each in [each for each in found if each.name not in besides]:
+            if each.is_file(follow_symlinks=False):
+                yield folder / each.name
+            elif each.is_dir() and each.name not in _NEVER_SEARCHED:
+                yield from _files_under(folder / each.name)

@@ -5,6 +5,7 @@ same `redact` mends the working copies.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -103,9 +104,8 @@ class Redactor:
             staged
         )
         after = before.at(before.state, objects)
-        if before.state.effects(Batch) and None not in (
-            successors[n] for n in successors if self._is(n, "rows")
-        ):
+        loses_rows = any(self._is(name, "rows") for name, successor in successors.items() if not successor)
+        if before.state.effects(Batch) and not loses_rows:
             after.tables.check_change(before.tables)
         if not before.state.finding_names():
             return ()
@@ -113,12 +113,11 @@ class Redactor:
             _without_values(move, plan.values, plan.secret.marker)
             for move in after.findings.moves_since(before.findings)
         )
-        scrubbed = Secret(plan.traces.texts, plan.secret.marker).scrub_json(
-            msgspec.json.decode(msgspec.json.encode(moves))
-        )
-        return msgspec.json.decode(
-            msgspec.json.encode(plan.secret.scrub_json(scrubbed)), type=tuple[Move, ...]
-        )
+        # Unlike `plan.traces`, this leaves whole cells to `_without_values`.
+        traces = Secret(plan.traces.texts, plan.secret.marker)
+        stored = msgspec.json.decode(msgspec.json.encode(moves))
+        scrubbed = plan.secret.scrub_json(traces.scrub_json(stored))
+        return msgspec.json.decode(msgspec.json.encode(scrubbed), type=tuple[Move, ...])
 
     def _mend_copies(self, plan: Plan, reworded: Collection[str], findings: Collection[str]) -> None:
         root = self._book.root
@@ -127,10 +126,8 @@ class Redactor:
         redacted_files.scrub_copies(root, plan.secret)
         if plan.entry:
             redacted_files.reword_copy(root, after, plan.entry)
-        try:
+        with suppress(CheckFailedError):  # Other objects are damaged too; `verify` names them.
             redacted_files.rewrite_copies(root, after, reworded, findings)
-        except CheckFailedError:  # Other objects are damaged too; `verify` names them.
-            return
 
     def _report(self, plan: Plan, successors: dict[str, str | None], other_files: list[Path]) -> Redacted:
         root, archive = self._book.root, Archive(self._book.root)

@@ -82,8 +82,9 @@ class TeamOperations(KeyOperations, RedactionOperations):
                     f"The token is signed by {token.signed_by}, which the certificates you gave do not vouch for. "
                     "Check the address and the certificates."
                 )
-            # A query may hold an access token.
-            public = urlsplit(url)._replace(query="", fragment="").geturl()
+            # The address is published, so a password goes, and the query, which may hold an access token.
+            parts = urlsplit(url)
+            public = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
             draft.effects.append(
                 Timestamp(details=draft.put_json(Authority(public)), parts=(draft.put(reply),))
             )

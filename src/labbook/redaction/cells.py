@@ -1,16 +1,17 @@
 """Redacting cells: some columns of some rows, in every batch and regrade that ever wrote them."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from labbook import engine
-from labbook.engine.quoting import identifier, literal
+from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Batch, Regrade
 from labbook.redaction.holdings import Replacements
 from labbook.redaction.parquet import Column, Parquet, Part
 from labbook.tables import Tables
 from labbook.tables.redacted_rows import MARKER
+from labbook.tables.table import Table
 
 
 class CellRedaction:
@@ -39,49 +40,47 @@ class CellRedaction:
         self._identifying = {name.lower() for name in (*resolved.rules.key, resolved.rules.unit) if name}
         self._salt = os.urandom(16).hex()
         chosen = f"SELECT DISTINCT _row FROM history.{identifier(resolved.name)} WHERE ({where}\n)"
-        rows = [row[0] for row in engine.stream(chosen, catalog)[1]]
+        rows = [str(row[0]) for row in engine.stream(chosen, catalog)[1]]
         if not rows:
             raise RefusedError(
                 f"No row of {resolved.name} matches. Try the condition with `labbook sql` on history.{resolved.name}."
             )
-        parquet.query(
-            "CREATE OR REPLACE TEMP TABLE chosen AS SELECT unnest(string_split(?, ' ')) AS id",
-            " ".join(map(str, rows)),
-        )
+        parquet.query(packaged_sql("labbook.redaction", "chosen"), " ".join(rows))
         # Equal files are one object, so its rows may go by several ids.
-        ids: dict[str, list[str]] = {}
-        for name, row_id in self._parts(resolved.name):
+        tests: dict[str, list[str]] = {}
+        for name, is_chosen in self._parts(resolved, {row.partition(":")[0] for row in rows}):
             if current := tables.objects.current(name):
-                ids.setdefault(current, []).append(f"{row_id} IN (FROM chosen)")
-        for name, tests in ids.items():
-            self._rewrite(name, columns, " OR ".join(tests))
+                tests.setdefault(current, []).append(is_chosen)
+        for name, any_of in tests.items():
+            self._rewrite(name, columns, " OR ".join(any_of))
 
-    def _parts(self, table: str) -> Iterator[tuple[str, str]]:
-        """Each part, with SQL for the `_row` of its rows."""
-        for record in self._tables.state.records.values():
-            for effect in record.effects:
-                if isinstance(effect, Regrade) and effect.table == table:
-                    yield from ((name, "c0") for name in effect.parts)
-                elif isinstance(effect, Batch) and effect.table == table:
-                    for number, name in enumerate(effect.parts):
-                        own = f"'{effect.id}:' || (position + {sum(effect.rows[:number])})"
-                        width = len(self._tables.resolved(table).schema(effect.schema))
-                        yield name, f"coalesce(c{width}::VARCHAR, {own})" if effect.updates else f"({own})"
+    def _parts(self, table: Table, batches: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each part that may hold rows of those batches, with SQL for whether a row of it is chosen."""
+        for effect in (effect for record in self._tables.state.records.values() for effect in record.effects):
+            if isinstance(effect, Regrade) and effect.table == table.name:
+                yield from ((name, "c0 IN (SELECT id FROM chosen)") for name in effect.parts)
+            elif isinstance(effect, Batch) and effect.table == table.name:
+                for number, name in enumerate(effect.parts):
+                    own = f"'{effect.id}:' || (position + {sum(effect.rows[:number])})"
+                    if effect.updates:  # Its last column has the id of each row that it carries over.
+                        carried = f"c{len(table.schema(effect.schema))}::VARCHAR"
+                        yield name, f"coalesce({carried}, {own}) IN (SELECT id FROM chosen)"
+                    elif effect.id in batches:
+                        yield name, f"({own}) IN (SELECT id FROM chosen WHERE batch = '{effect.id}')"
 
     def _rewrite(self, name: str, names: Sequence[str], is_chosen: str) -> None:
         part = self._parquet.open(self._tables.objects.path(name))
-        values = {
-            column: f"CASE WHEN {hit} THEN {self._blank(column)} ELSE {column.alias} END"
-            for column in filter(None, map(part.column, names))
-            for hit in (
-                f"({is_chosen}) AND NOT regexp_full_match({column.alias}::VARCHAR, {literal(MARKER.pattern)})",
-            )
-            if self._note_values(part, column, hit)
-        }
+        values = {}
+        for column in filter(None, map(part.column, names)):
+            is_redacted = f"regexp_full_match({column.alias}::VARCHAR, {literal(MARKER.pattern)})"
+            hit = f"({is_chosen}) AND NOT {is_redacted}"
+            if self._note_values(part, column, hit):
+                values[column] = f"CASE WHEN {hit} THEN {self._blank(column)} ELSE {column.alias} END"
         if values:
             self.replacements[name] = self._parquet.write(part, values)
 
     def _note_values(self, part: Part, column: Column, hit: str) -> bool:
+        """Gives whether there are any."""
         found = [
             value
             for (value,) in self._parquet.query(

@@ -12,12 +12,12 @@ from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.record import Wording
 from labbook.redaction.holdings import Replacements, roles
-from labbook.redaction.search import new_name
+from labbook.redaction.names import redacted_name
+from labbook.redaction.secret import PLAIN_MARKER
 from labbook.state import State
 
 Piece = Literal["title", "prose", "attachments", "logs"]
 PIECES: tuple[Piece, ...] = get_args(Piece)
-_REDACTED = "[redacted]"
 
 
 class EntryRedaction:
@@ -35,7 +35,9 @@ class EntryRedaction:
         self.removed_texts: list[str] = []
         self.names: dict[str, str] = {}
         self._objects = objects
-        own = (entry_id, *(i for i, r in state.records.items() if Amend(target=entry_id) in r.effects))
+        # Not `state.wordings`, which leaves out amendments that are set aside.
+        amending = Amend(target=entry_id)
+        own = (entry_id, *(i for i, record in state.records.items() if amending in record.effects))
         attached: set[str] = set()
         for record in map(state.records.__getitem__, own):
             wording = read_wording(objects, record)
@@ -47,18 +49,21 @@ class EntryRedaction:
         if unknown := sorted(set(attachments) - attached):
             has = f"It has: {', '.join(sorted(attached))}." if attached else "It has none."
             raise RefusedError(f"{state.name(entry_id)} has no attachment {unknown[0]}. {has}")
+        entry = state.records[entry_id]
+        launches = [state.records[effect.launch] for effect in entry.effects if isinstance(effect, Receipt)]
+        for launch in launches:  # Its title repeats the run's.
+            self._reword(launch.text, read_wording(objects, launch))
         if "logs" in pieces:
-            launches = (e.launch for e in state.records[entry_id].effects if isinstance(e, Receipt))
-            for record_id in (entry_id, *launches):
-                for name, role in roles(state.records[record_id]):
+            for record in (entry, *launches):
+                for name, role in roles(record):
                     if role in ("log", "labels"):
                         self._remove(name)
 
     def reworded(self, wording: Wording) -> Wording:
         if "title" in self.pieces:
-            wording = replace(wording, name=new_name(wording.name), title=_REDACTED)
+            wording = replace(wording, name=redacted_name(wording.name), title=PLAIN_MARKER)
         if "prose" in self.pieces and wording.body:
-            wording = replace(wording, body=_REDACTED, numbers={})
+            wording = replace(wording, body=PLAIN_MARKER, numbers={})
         if "attachments" in self.pieces:
             numbers = range(1, len(wording.attachments) + 1)
             wording = replace(wording, attachments=tuple(f"redacted-{number}" for number in numbers))

@@ -1,7 +1,7 @@
 """Rewrites Parquet files cell by cell. Rows and columns keep their order and types, so every `_row` holds."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from msgspec import Struct
 from labbook.engine.connection import Connection, connect, refusing
 from labbook.engine.quoting import identifier, literal, packaged_sql
 from labbook.readers.column_types import parse, render
-from labbook.readers.parts import parquet_sql
+from labbook.readers.parts import files_sql, parquet_sql
 from labbook.redaction.secret import Secret
 
 
@@ -29,7 +29,11 @@ class Column(Struct, frozen=True):
 class Part(Struct, frozen=True):
     columns: tuple[Column, ...]
     source: str
-    """A subquery with each column under its alias, and each row's `position`."""
+    """A subquery with each column under its alias, and each row's `file` and `position`, from 0."""
+
+    @property
+    def users_columns(self) -> list[Column]:
+        return [column for column in self.columns if column.name != "_row"]
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name.lower() == name.lower()), None)
@@ -39,14 +43,13 @@ class Parquet:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
 
-    def open(self, path: Path) -> Part:
-        described = self.query(f"DESCRIBE FROM {parquet_sql([path])}")
+    def open(self, *paths: Path) -> Part:
+        """Several files must have the same columns."""
+        described = self.query(f"DESCRIBE FROM {parquet_sql(paths[:1])}")
         columns = tuple(Column(name, kind, f"c{n}") for n, (name, kind, *_) in enumerate(described))
         aliases = ", ".join(column.alias for column in columns)
-        return Part(
-            columns,
-            f"(SELECT *, file_row_number AS position FROM {parquet_sql([path])} AS stored({aliases}))",
-        )
+        stored = f"{parquet_sql(paths)} AS stored({aliases})"
+        return Part(columns, f"(SELECT *, file_index AS file, file_row_number AS position FROM {stored})")
 
     def query(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]:
         with refusing("Cannot rewrite the stored rows"):
@@ -67,8 +70,23 @@ class Parquet:
         )
         return path
 
+    def files_holding(self, paths: Collection[Path], secret: Secret) -> set[Path]:
+        """In a cell or a column's name. Ten thousand small batches cost one scan, not one each."""
+        if not (paths and secret.texts):
+            return set()
+        found: set[Path] = set()
+        for (names,) in self.query(packaged_sql("labbook.redaction", "layouts", files=files_sql(paths))):
+            alike = list(map(Path, names))
+            part = self.open(*alike)
+            if any(secret.is_in(column.name) or secret.is_in(column.type) for column in part.columns):
+                found.update(alike)
+            elif tests := " OR ".join(_holds(column, secret) for column in part.users_columns):
+                holding = self.query(f"SELECT DISTINCT file FROM {part.source} WHERE {tests}")
+                found.update(alike[number] for (number,) in holding)
+        return found
+
     def columns_holding(self, part: Part, secret: Secret) -> list[Column]:
-        columns = [column for column in part.columns if column.name != "_row"]
+        columns = part.users_columns
         if not (columns and secret.texts):
             return []
         tests = ", ".join(f"bool_or({_holds(column, secret)})" for column in columns)

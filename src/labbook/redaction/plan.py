@@ -1,7 +1,9 @@
 """What one redaction removes, and where the same text will still be."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,21 +14,22 @@ from labbook.ledger.objects import Objects
 from labbook.redaction.cells import CellRedaction
 from labbook.redaction.entries import EntryRedaction, Piece
 from labbook.redaction.holdings import Holding, Replacements, Role, holdings
+from labbook.redaction.names import tainted_names
 from labbook.redaction.parquet import Parquet
-from labbook.redaction.search import Search, tainted_names
-from labbook.redaction.secret import Secret, marker_for
+from labbook.redaction.search import Search
+from labbook.redaction.secret import PLAIN_MARKER, Secret, marker_for
 from labbook.state import State
 from labbook.tables import Tables
 from labbook.tables.redacted_rows import MARKER
 
-MIN_TEXT_CHARACTERS = 4
-MAX_TEXTS = 100
-MAX_TEXT_CHARACTERS = 10_000
+MIN_LINE_CHARACTERS = 4
+MAX_LINES = 100
+MAX_LINE_CHARACTERS = 10_000
 _MIN_TRACE_CHARACTERS = 8
 _MAX_TRACE_CHARACTERS = 200
 
 
-class Plan(Struct, kw_only=True):
+class Plan(Struct, frozen=True, kw_only=True):
     replacements: Replacements
     secret: Secret
     """What is also taken out of the working copies."""
@@ -35,6 +38,7 @@ class Plan(Struct, kw_only=True):
     remaining: list[str] = []
     """Objects that hold the same text, and stay."""
     opaque: list[str] = []
+    """Objects that may show it in a form that no search finds."""
     entry: EntryRedaction | None = None
     values: Collection[str] = ()
     """The values of redacted cells, as text."""
@@ -55,8 +59,8 @@ class Planner:
     def text(self, text: str) -> Plan:
         secret = Secret(_lines_to_redact(text), self._marker)
         records = self._state.records.values()
-        own_words = {self._objects.current(r.text) or "" for r in records if r.kind != "amendment"}
-        secret = secret.with_names(tainted_names(self._objects, self.held, own_words, secret))
+        first_wordings = {self._objects.current(r.text) or "" for r in records if r.kind != "amendment"}
+        secret = secret.with_names(tainted_names(self._objects, self.held, first_wordings, secret))
         search = Search(self._objects, self._parquet, secret)
         replacements = search.replacements(self.held)
         opaque = [name for name in search.opaque if self.held[name].role in ("attachment", "log")]
@@ -82,26 +86,25 @@ class Planner:
         cells = CellRedaction(tables, catalog, self._parquet, table, columns, where, self._marker)
         telling = {text for text in cells.removed_texts if len(text) >= _MIN_TRACE_CHARACTERS}
         traces = Secret(_traces(sorted(telling)), self._marker, values=telling)
-        plan = self.given(cells.replacements)
-        plan.traces, plan.values = traces, cells.removed_values
         audits = (audit for _, audit in self._state.effects(Audit) if audit.table == table.lower())
-        plan.opaque = [name for audit in audits for name in map(self._objects.current, audit.parts) if name]
-        if telling:
-            found = self._find(traces, cells.replacements)
-            plan.remaining = list(found) + [
-                name
-                for name, path in cells.replacements.items()
-                if path
-                and not isinstance(path, bytes)
-                and self._parquet.columns_holding(self._parquet.open(path), traces)
-            ]
-            # What was worked out from the cells goes with them, unless other rows go on saying the same.
-            if not any(self.held[name].role == "rows" for name in plan.remaining):
-                plan.replacements |= {
-                    name: new for name, new in found.items() if self.held[name].role == "numbers"
-                }
-                plan.remaining = [name for name in plan.remaining if name not in plan.replacements]
-        return plan
+        elsewhere = self._find(traces, cells.replacements) if telling else {}
+        rewritten = {path: name for name, path in cells.replacements.items() if isinstance(path, Path)}
+        remaining = [
+            *elsewhere,
+            *sorted(map(rewritten.__getitem__, self._parquet.files_holding(rewritten, traces))),
+        ]
+        # What was worked out from the cells goes with them, unless other rows go on saying the same.
+        derived = {name: new for name, new in elsewhere.items() if self.held[name].role == "numbers"}
+        if any(self.held[name].role == "rows" for name in remaining):
+            derived = {}
+        return Plan(
+            replacements=cells.replacements | derived,
+            secret=Secret((), self._marker),
+            traces=traces,
+            remaining=[name for name in remaining if name not in derived],
+            opaque=[name for audit in audits for name in map(self._objects.current, audit.parts) if name],
+            values=cells.removed_values,
+        )
 
     def _find(self, secret: Secret, besides: Collection[str], roles: Collection[Role] = ()) -> Replacements:
         others: Mapping[str, Holding] = {
@@ -114,16 +117,20 @@ class Planner:
 
 def _lines_to_redact(text: str) -> list[str]:
     lines = list(dict.fromkeys(filter(None, (line.strip() for line in text.split("\n")))))
-    if not lines or min(map(len, lines)) < MIN_TEXT_CHARACTERS:
+    if not lines or min(map(len, lines)) < MIN_LINE_CHARACTERS:
         raise RefusedError(
-            f"Each line of the text to redact needs at least {MIN_TEXT_CHARACTERS} characters, since it is removed "
+            f"Each line of the text to redact needs at least {MIN_LINE_CHARACTERS} characters, since it is removed "
             "wherever it occurs. For something shorter, redact the entry or the cell."
         )
-    if len(lines) > MAX_TEXTS or max(map(len, lines)) > MAX_TEXT_CHARACTERS:
+    if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARACTERS:
         raise RefusedError(
-            f"Give at most {MAX_TEXTS} lines of {MAX_TEXT_CHARACTERS:,} characters, or redact the entry or the cell."
+            f"Give at most {MAX_LINES} lines of {MAX_LINE_CHARACTERS:,} characters, or redact the entry or the cell."
         )
-    if any(line in "[redacted]" or MARKER.search(line) for line in lines):
+    if re.search("[\ud800-\udfff]", text):
+        raise RefusedError(
+            "The text to redact is not valid UTF-8. Give it in a UTF-8 file, with --text-file."
+        )
+    if any(line in PLAIN_MARKER or MARKER.search(line) for line in lines):
         raise RefusedError("That text is what a redaction leaves behind. Give the text that must go.")
     return lines
 
@@ -132,4 +139,4 @@ def _traces(texts: Iterable[str]) -> list[str]:
     """A sample of lines that are long enough to tell a copy from a coincidence."""
     lines = (line.strip()[:_MAX_TRACE_CHARACTERS] for text in texts for line in text.split("\n"))
     telling = (line for line in lines if len(line) >= _MIN_TRACE_CHARACTERS and not MARKER.search(line))
-    return list(islice(dict.fromkeys(telling), MAX_TEXTS))
+    return list(islice(dict.fromkeys(telling), MAX_LINES))

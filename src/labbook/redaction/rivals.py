@@ -13,12 +13,12 @@ from msgspec.structs import replace
 from labbook.ledger.chain import Chain
 from labbook.ledger.objects import Objects
 from labbook.redaction.holdings import JSON_ROLES, Replacements, roles
+from labbook.redaction.names import redacted_name
 from labbook.redaction.parquet import Parquet
-from labbook.redaction.search import new_name
+from labbook.redaction.secret import PLAIN_MARKER
 from labbook.tables.redacted_rows import MARKER
 
 _TOKEN = re.compile(rf"{MARKER.pattern}|.", re.DOTALL)
-_REDACTED = "[redacted]"
 
 
 def settlements(chain: Chain, objects: Objects, parquet: Parquet) -> Replacements:
@@ -36,7 +36,7 @@ def settlements(chain: Chain, objects: Objects, parquet: Parquet) -> Replacement
             values = [msgspec.json.decode(content) for content in contents]
             value = reduce(_common_json, values)
             if role_of[name] == "wording" and len({each["name"] for each in values}) > 1:
-                value["name"] = new_name(values[0]["name"])
+                value["name"] = redacted_name(values[0]["name"])
             common = msgspec.json.encode(value)
         else:
             texts = (content.decode(errors="surrogateescape") for content in contents)
@@ -54,12 +54,12 @@ def common_text(one: str, other: str) -> str:
 
 
 def _common_ends(one: str, other: str) -> str:
-    if one == other or MARKER.sub(_REDACTED, one) == MARKER.sub(_REDACTED, other):
+    if one == other or MARKER.sub(PLAIN_MARKER, one) == MARKER.sub(PLAIN_MARKER, other):
         return min(one, other)
     tokens = [_TOKEN.findall(one), _TOKEN.findall(other)]
     start = _shared_start(*tokens)
     end = _shared_start(*(each[len(start) :][::-1] for each in tokens))[::-1]
-    return "".join([*start, _REDACTED, *end])
+    return "".join([*start, PLAIN_MARKER, *end])
 
 
 def _shared_start(one: list[str], other: list[str]) -> list[str]:
@@ -76,7 +76,7 @@ def _common_json(one: Any, other: Any) -> Any:
             zip(one, other, strict=True) if _same_fields(one, other) else ((k, k) for k in one if k in other)
         )
         return {common_text(key, twin): _common_json(one[key], other[twin]) for key, twin in pairs}
-    return one if one == other else _REDACTED
+    return one if one == other else PLAIN_MARKER
 
 
 def _same_fields(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

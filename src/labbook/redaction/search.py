@@ -7,6 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,13 +15,13 @@ import msgspec
 
 from labbook.errors import RefusedError
 from labbook.ledger.objects import Objects
-from labbook.ledger.record import Wording
 from labbook.redaction.holdings import JSON_ROLES, Holding, Replacements
 from labbook.redaction.parquet import Parquet
 from labbook.redaction.secret import Secret
 
 _BLOCK_BYTES = 1 << 22
 _MAX_UNPACKED_BYTES = 2_000_000_000
+_CANNOT_OPEN = (RefusedError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -33,42 +34,32 @@ class Search:
         self._parquet = parquet
 
     def replacements(self, held: Mapping[str, Holding]) -> Replacements:
+        """For each of these objects that holds the text."""
+        rows = {name: self._objects.path(name) for name, holding in held.items() if holding.role == "rows"}
+        suspects = self._parquet.files_holding(rows.values(), self.secret)
         found: Replacements = {}
         for name, holding in held.items():
-            path = self._objects.path(name)
-            if holding.role == "rows":
-                if scrubbed := self._parquet.scrubbed(path, self.secret):
+            if name in rows:
+                if rows[name] in suspects and (scrubbed := self._parquet.scrubbed(rows[name], self.secret)):
                     found[name] = scrubbed
                 continue
-            content = path.read_bytes()
+            content = self._objects.read(name)
             is_json = holding.role in JSON_ROLES or (holding.role == "data" and content[:1] in b"[{")
-            replacement = self._json(content) if is_json else self.file(path, content)
+            replacement = self._json(content) if is_json else self.file(self._objects.path(name), content)
             if replacement != content:
                 found[name] = replacement
         return found
 
     def file(self, path: Path, content: bytes) -> bytes | Path | None:
         """`content` itself if it does not hold the text; None if it does and cannot be edited."""
-        try:
+        # A file may only start like a format that can be opened, or have a password.
+        with suppress(*_CANNOT_OPEN):
             if content.startswith(b"PAR1"):
                 return self._parquet.scrubbed(path, self.secret) or content
-            if unpacked := [self._streams(stream) for stream in _members(content)]:
-                return None if any(unpacked) or self.secret.is_in_bytes(content) else content
-        except (
-            RefusedError,
-            OSError,
-            EOFError,
-            RuntimeError,
-            zipfile.BadZipFile,
-            zlib.error,
-            lzma.LZMAError,
-        ):
-            pass  # It only starts like a format that can be opened, or has a password.
-        else:
+            if in_members := [self._is_in_stream(member) for member in _members(content)]:
+                return None if any(in_members) or self.secret.is_in_bytes(content) else content
             if b"\0" not in content and not content.startswith(b"%PDF"):
-                return self.secret.scrub(content.decode(errors="surrogateescape")).encode(
-                    errors="surrogateescape"
-                )
+                return self.secret.scrub_bytes(content)
         if self.secret.is_in_bytes(content):
             return None
         self.opaque.append(path.name)
@@ -82,7 +73,7 @@ class Search:
             return None if self.secret.is_in_bytes(content) else content
         return content if scrubbed == value else msgspec.json.encode(scrubbed)
 
-    def _streams(self, stream: IO[bytes]) -> bool:
+    def _is_in_stream(self, stream: IO[bytes]) -> bool:
         overlap, tail, size = max(map(len, self.secret.encoded), default=1), b"", 0
         while block := stream.read(_BLOCK_BYTES):
             if self.secret.is_in_bytes(tail + block):
@@ -91,24 +82,6 @@ class Search:
             if size > _MAX_UNPACKED_BYTES:
                 raise RefusedError("It unpacks to more than can be searched.")
         return False
-
-
-def new_name(name: str) -> str:
-    return f"{name[:10]}-redacted"
-
-
-def tainted_names(
-    objects: Objects, held: Mapping[str, Holding], own_words: set[str], secret: Secret
-) -> dict[str, str]:
-    """A name is its entry's first title in lower case, cut short, so the text itself would not find it."""
-    wordings = {
-        name: objects.load(name, Wording) for name, holding in held.items() if holding.role == "wording"
-    }
-    return {
-        wording.name: new_name(wording.name)
-        for name, wording in wordings.items()
-        if secret.is_in(wording.name) or (name in own_words and secret.is_in(wording.title))
-    }
 
 
 def _members(content: bytes) -> Iterator[IO[bytes]]:

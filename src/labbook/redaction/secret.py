@@ -8,15 +8,29 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 from urllib.parse import quote
 
-_FIELD_NAME = re.compile(r"[a-z_0-9]+")
-_USERS_KEYS = ("set", "key")
+import msgspec
+
+PLAIN_MARKER = "[redacted]"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_VOCABULARY = ("ending", "state", "stream", "status", "verdict", "kind", "type", "blanks")
+_FORMAT_WORD = re.compile(r"[a-z_0-9: ]+")
+_USERS_FIELDS = frozenset(["key", "labels", "set", "values"])
+"""In what these hold, the keys too are a user's."""
+_SPARED_FIELDS = frozenset(
+    [
+        # Each takes one of a few fixed words.
+        *("absent", "blanks", "cause", "ending", "kind", "scale", "state", "status", "stream", "timing"),
+        *("type", "verdict"),
+        # Ids, and names that stand in the records themselves.
+        *("entry", "finding", "findings", "row", "tables", "transcript_table"),
+    ]
+)
+_SPARED_BESIDE = {"name": "entry", "table": "grade"}
+"""A released finding's name and an audit's table stand in records. Other fields that are so called need not."""
 
 
 def marker_for(earlier_redactions: int) -> str:
     """Each redaction has its own, so that two keys or groups that were distinct stay so."""
-    return f"[redacted {earlier_redactions + 1}]" if earlier_redactions else "[redacted]"
+    return f"[redacted {earlier_redactions + 1}]" if earlier_redactions else PLAIN_MARKER
 
 
 class Secret:
@@ -38,12 +52,16 @@ class Secret:
         self.encoded = [s.encode(encoding) for s in self.spellings for encoding in ("utf-8", "utf-16-le")]
         self._values = values
         self._names = names or {}
-        self._pattern = re.compile("|".join(map(re.escape, self.spellings)) or "(?!)")
-        any_name = "|".join(map(re.escape, self._names)) or "(?!)"
-        self._name_pattern = re.compile(rf"(?:{any_name})(?=-[0-9a-f]{{8}}\b|(?![\w-]))")
+        self._pattern = re.compile(_any_of(self.spellings))
+        self._name_pattern = re.compile(rf"(?:{_any_of(self._names)})(?=-[0-9a-f]{{8}}\b|(?![\w-]))")
+        self._in_json = re.compile(_any_of(_json(text)[1:-1] for text in (*self.spellings, *self._names)))
 
     def with_names(self, names: Mapping[str, str]) -> "Secret":
         return Secret(self.texts, self.marker, values=self._values, names=names)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.texts or self._values or self._names)
 
     def is_in(self, text: str) -> bool:
         return self.scrub(text) != text
@@ -58,30 +76,61 @@ class Secret:
             text = self._name_pattern.sub(lambda name: self._names[name[0]], text)
         return self._pattern.sub(self.marker, text)
 
+    def scrub_bytes(self, content: bytes) -> bytes:
+        """Bytes that are not UTF-8 are kept."""
+        return self.scrub(content.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
     def scrub_type(self, kind: str) -> str:
         """The field names in a column's type, which are quoted."""
         return _QUOTED.sub(lambda name: self.scrub(name[0]), kind)
 
-    def scrub_json(self, value: Any, under: str = "") -> Any:
-        """The format's own field names and fixed words are left, so that the object still reads."""
-        if isinstance(value, str):
-            return self.scrub(value)
+    def scrub_json(self, value: Any) -> Any:
+        """A stored object, decoded. The format's own field names and words are left, so that it still reads."""
+        # One search of the whole is far quicker than a walk, and nearly every object is clean.
+        return self._scrub_stored(value) if self._values or self._in_json.search(_json(value)) else value
+
+    def _scrub_stored(self, value: Any, field: str = "") -> Any:
         if isinstance(value, list):
-            return [self.scrub_json(item) for item in value]
-        if not isinstance(value, dict):
-            return value
-        if under == "columns" and all(isinstance(kind, str) for kind in value.values()):
+            # A list in a list is a row of a released result.
+            return [
+                list(map(self._scrub_cell, item)) if isinstance(item, list) else self._scrub_stored(item)
+                for item in value
+            ]
+        if not isinstance(value, dict) or field in _USERS_FIELDS:
+            return self._scrub_all(value)
+        if field == "columns" and all(isinstance(kind, str) for kind in value.values()):
             return {self.scrub(name): self.scrub_type(kind) for name, kind in value.items()}
-        if under in _USERS_KEYS:
-            return {self.scrub(key): self.scrub_json(item) for key, item in value.items()}
+        spared = _SPARED_FIELDS.union(name for name, beside in _SPARED_BESIDE.items() if beside in value)
         return {
-            key if _FIELD_NAME.fullmatch(key) else self.scrub(key): (
-                item
-                if key in _VOCABULARY and _FIELD_NAME.fullmatch(str(item))
-                else self.scrub_json(item, key)
+            key if _is_format_word(key) else self.scrub(key): (
+                item if key in spared and _is_format_word(item) else self._scrub_stored(item, key)
             )
             for key, item in value.items()
         }
+
+    def _scrub_cell(self, cell: Any) -> Any:
+        is_estimate = isinstance(cell, dict) and {"estimate", "units", "scale"} <= cell.keys()
+        return self._scrub_stored(cell) if is_estimate else self._scrub_all(cell)
+
+    def _scrub_all(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(self._scrub_all, value))
+        if isinstance(value, dict):
+            return {self.scrub(key): self._scrub_all(item) for key, item in value.items()}
+        return self.scrub(value) if isinstance(value, str) else value
+
+
+def _is_format_word(value: object) -> bool:
+    """Or a list of them."""
+    return all(_FORMAT_WORD.fullmatch(str(word)) for word in (value if isinstance(value, list) else [value]))
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, texts)) or "(?!)"
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def _spellings(text: str) -> set[str]:
