@@ -5,6 +5,7 @@ from functools import partial
 from benchmarks.speed import serving
 from benchmarks.speed.bench import Bench
 from benchmarks.speed.long_notebooks import Command, LongNotebooks
+from benchmarks.speed.report import duration
 
 
 def _published(text: str) -> str:
@@ -99,7 +100,9 @@ _REDACTIONS = (
 
 def run(bench: Bench) -> str:
     books = LongNotebooks(bench)
-    rows = books.rows([_RECOMPUTE], warm_up=False) + books.rows(_SITE)
+    # It uses no cache and takes so long that one go is steady.
+    once = (_RECOMPUTE.attempt(bench, book, 0).seconds for book in books.folders.values())
+    rows = [[_RECOMPUTE.name, *map(duration, once)], *books.rows(_SITE)]
     rows.append(books.row("`serve`, to its first page", partial(serving.first_page, bench)))
     rows.append(
         books.row("`serve`, from a new entry to its page", partial(serving.new_page, bench), warm_up=False)

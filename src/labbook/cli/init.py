@@ -39,4 +39,4 @@ def init(
     if example:
         say("  labbook findings\n  labbook entry show 2026-10-26")
     else:
-        say("  labbook record results.csv --table runs --outcome passed")
+        say("  labbook record results.csv --table runs --key model,task,trial --outcome passed --unit task")

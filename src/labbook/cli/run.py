@@ -57,7 +57,8 @@ def run(
 
     \b
     Examples:
-      labbook run --input tasks/ --output out.jsonl --table trials --key model,task -- python eval.py
+      labbook run --input tasks/ --output out.jsonl --table trials \\
+        --key model,task --outcome passed -- python eval.py
       labbook run --unfinished
       labbook run --recover 2026-10-26-launch-sweep
     """

@@ -25,7 +25,10 @@ authority_option = click.option(
 
 @click.command()
 @click.option(
-    "--against", metavar="FILE|URL", multiple=True, help="A site's ledger.json: its heads must be here."
+    "--against",
+    metavar="FILE|URL",
+    multiple=True,
+    help="A site's address, or its ledger.json: all that it publishes must be here.",
 )
 @authority_option
 @click.option("--recompute", is_flag=True, help="Also derive every signed number again from the rows.")
@@ -41,7 +44,7 @@ def verify(
     \b
     Examples:
       labbook verify
-      labbook verify --against https://example.org/notebook/ledger.json
+      labbook verify --against https://example.org/notebook/
       labbook verify --restore
     """
     result = open_notebook().verify(

@@ -1,6 +1,9 @@
 """Lays out a new notebook and signs its first record."""
 
 import os
+import shutil
+import subprocess
+from pathlib import Path
 
 from labbook.errors import RefusedError
 from labbook.ledger import record as records
@@ -33,7 +36,7 @@ def found(book: NotebookBase, *, title: str | None, open: bool, workflow: bool) 
             (root / name).mkdir(exist_ok=True)
             if not (attributes := root / name / ".gitattributes").exists():
                 attributes.write_text(_NEVER_CONFLICT)
-        _ensure_repository(book)
+        _ensure_repository(root)
         write_site_files(root, title=message.title or "", workflow=workflow)
         draft = Draft(book, message)
         wording = Wording(name=f"{message.date}-notebook", title=message.title or "")
@@ -59,10 +62,11 @@ def _refuse_existing(book: NotebookBase) -> None:
         )
 
 
-def _ensure_repository(book: NotebookBase) -> None:
-    try:
-        import git
-    except ImportError:  # GitPython's way of saying that git is not installed; a notebook works without it.
-        return
-    if not any((folder / ".git").exists() for folder in (book.root, *book.root.parents)):
-        git.Repo.init(book.root)
+def _ensure_repository(root: Path) -> None:
+    """A notebook works without git, if that is not installed."""
+    if shutil.which("git") and not any((folder / ".git").exists() for folder in (root, *root.parents)):
+        done = subprocess.run(["git", "init", "--quiet"], cwd=root, capture_output=True, text=True)
+        if done.returncode:
+            raise RefusedError(
+                f"`git init` failed in {root}: {done.stderr.strip()}. Mend that and run again."
+            )

@@ -92,7 +92,7 @@ class Run:
         assert held and self._stack
         with self._stack:
             held.restore()
-            logged = sum(1 for _ in journal.lines(held.path))
+            logged = journal.count_rows(held.path)
             if error:
                 self._crashed(error, logged)
                 return

@@ -114,11 +114,11 @@ class KeyOperations(NotebookBase):
             last_good = None if after is None else self._resolve(draft.before.state, after)
             draft.effects.append(Revoke(key=revoked.key, after=last_good))
             set_aside = effects_of_revoking(self, draft) if last_good else ()
-            signed = draft.sign(
-                "key", "Revoke a key", KeyChange(revoked.fingerprint, revoked.name, None, set_aside)
-            )
-        if set_aside and signed.id:
-            restore(self.root)
+            state = draft.before.state
+            change = KeyChange(revoked.fingerprint, revoked.name, None, tuple(map(state.name, set_aside)))
+            signed = draft.sign("key", "Revoke a key", change)
+        if signed.id and any(state.records[record_id].kind == "redaction" for record_id in set_aside):
+            restore(self.root)  # What they removed counts again.
         return signed
 
     def recover_key(
@@ -130,8 +130,9 @@ class KeyOperations(NotebookBase):
         """
         with self._draft(Message.of(options)) as draft:
             key, profile, members = self._signer.key, own_profile(self.root), self._ledger.chain.members
-            active = [member for member in self.members() if member.status == "active" and member.key != key]
-            lost = find_member(self.members(), replaces) if replaces else _likeliest(active, profile.name)
+            known = self.members()
+            active = [member for member in known if member.status == "active" and member.key != key]
+            lost = find_member(known, replaces) if replaces else _likeliest(active, profile.name)
             if key in members.revocations:
                 raise RefusedError("This key was revoked here. Name a new one in LABBOOK_KEY.")
             takes_office = bool(
@@ -164,13 +165,9 @@ class KeyOperations(NotebookBase):
                 waiting = {
                     sshsig.fingerprint(r.signer) for i, r, _ in claims if not is_accepted(i, r, accepted)
                 }
+                listed = f"Waiting to be accepted: {', '.join(sorted(waiting))}."
                 raise RefusedError(
-                    f"No key {named} has let itself in here. "
-                    + (
-                        f"Waiting to be accepted: {', '.join(sorted(waiting))}."
-                        if waiting
-                        else "None waits to be accepted."
-                    )
+                    f"No key {named} has let itself in here. {listed if waiting else 'None waits to be accepted.'}"
                 )
             trust.accept(record_id for record_id, _, _ in chosen)
             founders = () if self._ledger.problems(objects=False) else self._ledger.chain.members.founders

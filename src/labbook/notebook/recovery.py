@@ -29,7 +29,7 @@ _KILLED = ReceiptDetails(ending="failed", problem="It was killed before it could
 
 def recover(book: "Notebook", ref: str, table: str | None, options: Mapping[str, Any]) -> Signed[RunReport]:
     with _reopened(book, ref) as (run, earlier):
-        plan, logged = run.plan, _count(run)
+        plan, logged = run.plan, _logged(run)
         if not (run.journal and (logged or plan.written)):
             raise RefusedError(
                 f"{run.name} left no rows in this copy of the notebook. Close it with "
@@ -54,7 +54,7 @@ def recover(book: "Notebook", ref: str, table: str | None, options: Mapping[str,
 def discard(book: "Notebook", ref: str, options: Mapping[str, Any]) -> Signed[RunReport]:
     with _reopened(book, ref) as (run, earlier):
         run.plan = Plan(table=None, options=dict(options))
-        return run.settle(replace(earlier, ending="discarded", logged=_count(run) or None), ())
+        return run.settle(replace(earlier, ending="discarded", logged=_logged(run) or None), ())
 
 
 @contextmanager
@@ -79,5 +79,5 @@ def _reopened(book: "Notebook", ref: str) -> Iterator[tuple[OpenRun, ReceiptDeta
         yield run, ends[-1] if ends else plan.receipt or _KILLED
 
 
-def _count(run: OpenRun) -> int:
-    return sum(1 for _ in journal.lines(run.journal.path)) if run.journal else 0
+def _logged(run: OpenRun) -> int:
+    return journal.count_rows(run.journal.path) if run.journal else 0

@@ -19,7 +19,7 @@ _UNSIGNED = "f" * 64
 
 
 def effects_of_revoking(book: "NotebookBase", draft: Draft) -> tuple[str, ...]:
-    """Sets the draft's moves, and gives the names of the records that stop counting."""
+    """Sets the draft's moves, and gives the ids of the records that stop counting."""
     before, chain = book._snapshot(), book._ledger.chain
     founding = next(iter(chain.records))
     revocation = replace(
@@ -42,4 +42,4 @@ def effects_of_revoking(book: "NotebookBase", draft: Draft) -> tuple[str, ...]:
         else ()
     )
     newly = after.members.set_aside - chain.members.set_aside
-    return tuple(before.state.name(record_id) for record_id in chain.records if record_id in newly)
+    return tuple(record_id for record_id in chain.records if record_id in newly)

@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import threading
@@ -35,8 +36,6 @@ class Exit(Struct, frozen=True):
 
 
 def check_runnable(command: Sequence[str], folder: Path) -> None:
-    import shutil
-
     if not command or not command[0]:
         raise RefusedError("There is no command. Give one after --, as in `labbook run -- python eval.py`.")
     if any("\0" in argument for argument in command):

@@ -6,7 +6,6 @@ it, which is how others tell a run that is going on from one that was killed.
 
 import fcntl
 import os
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -93,6 +92,10 @@ def lines(path: Path) -> Iterator[bytes]:
         yield from (line for line in file if line.endswith(b"\n") and not line.isspace())
 
 
+def count_rows(path: Path) -> int:
+    return sum(1 for _ in lines(path))
+
+
 class Journal:
     def __init__(self, path: Path, plan: Plan | None = None) -> None:
         """Starts a journal with `plan`, or takes over one whose writer is gone."""
@@ -134,7 +137,7 @@ class Journal:
                 fcntl.flock(self._descriptor, fcntl.LOCK_EX)
                 deleted.seek(0)
                 with open(self._descriptor, "ab", closefd=False) as restored:
-                    shutil.copyfileobj(deleted, restored)
+                    restored.writelines(deleted)
 
     def sync(self) -> None:
         self.restore()

@@ -111,7 +111,7 @@ def unfinished_runs(state: State, objects: Objects, notebook: Path) -> list[Unfi
             continue
         path = journal.path_of(notebook, launch_id)
         details, plan = _load(objects, launch.details, LaunchDetails), journal.read_plan(path)
-        rows = sum(1 for _ in journal.lines(path))
+        rows = journal.count_rows(path)
         last = ends[-1].ending if ends else "unfinished"
         found.append(
             UnfinishedRun(
