@@ -105,23 +105,30 @@ class SiteOperations(NotebookBase):
         )
 
     def _build(self) -> "Built":
-        from labbook.findings import copies
-        from labbook.site.building import build_site
-        from labbook.site.scaffold import WORK
+        from labbook.notebook.head_start import head_start
 
         snapshot = self._snapshot()
-        built = build_site(self._contents(snapshot), self._settings(), self.root / WORK)
+        with head_start(self.root, snapshot) as wait:
+            from labbook.site.building import build_site
+            from labbook.site.scaffold import WORK
+
+            contents = replace(self._contents(snapshot), wait_for_results=wait)
+            settings, left_out = self._settings(), self._unsigned_copies(snapshot)
+            return replace(build_site(contents, settings, self.root / WORK), left_out=left_out)
+
+    def _unsigned_copies(self, snapshot: Snapshot) -> tuple[str, ...]:
+        from labbook.findings import copies
+
         entries, findings = (
             entry_copies.survey(self.root, snapshot),
             copies.survey(self.root, snapshot.findings),
         )
-        left_out = (
+        return (
             *(f"entries/{snapshot.state.address(entry_id)}.md" for entry_id in entries.edited),
             *(f"entries/{name}" for name in entries.unknown),
             *map(copies.page_path, sorted({*findings.unsigned, *findings.conflicted, *findings.unreadable})),
             *findings.orphans,
         )
-        return replace(built, left_out=left_out)
 
     def _write_pages(self, settings: "Settings") -> "Written":
         """For mkdocs to render by itself."""

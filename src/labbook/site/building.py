@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from labbook.site.edition import Contents
-from labbook.site.frames import site_files
+from labbook.site.frames import draw_frames_ahead, site_files
 from labbook.site.output import refuse_foreign, replace_site
 from labbook.site.settings import Settings
 from labbook.site.sources import refuse_links
@@ -28,7 +28,9 @@ def build_site(contents: Contents, settings: Settings, work: Path, banner: str =
     """If it fails or is killed, the last site is as it was."""
     refuse_foreign(settings.site)
     refuse_links(work / "next")
-    written = write_pages(contents, settings, work, banner)
+    written = write_pages(
+        contents, settings, work, banner, lambda theme: draw_frames_ahead(settings, theme, contents.cache)
+    )
     with contents.cache.scratch() as scratch:
         files, warnings = site_files(settings, written, contents.cache, scratch)
         changed = replace_site(settings.site, work / "next", files, contents.cache)

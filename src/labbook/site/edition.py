@@ -17,6 +17,7 @@ from labbook.ledger.folder import read_wording
 from labbook.ledger.objects import Objects
 from labbook.ledger.provenance import Provenance
 from labbook.ledger.record import LISTED_KINDS, Wording
+from labbook.site.pages import SECTIONS
 from labbook.site.pages.attachments import Attachment
 from labbook.site.prose import Number, Prose
 from labbook.site.settings import Settings
@@ -41,6 +42,8 @@ class Contents(Struct, frozen=True, kw_only=True):
     provenance: Provenance
     heads_file: bytes
     audits: AuditNotes
+    wait_for_results: Callable[[], object] | None = None
+    """Set if another process is running the findings. All that needs no result is best done first."""
     drafts: Mapping[str, Wording] = {}
     """Unsigned edits of entries, by id. Only a preview has any."""
 
@@ -163,7 +166,7 @@ class Edition:
     @cached_property
     def _addresses(self) -> dict[str, str]:
         """Pages by what an author might write in a link: a working copy's path, a name, or an address."""
-        found = {name: f"{name}/" for name in ("notebook", "corrections", "data", "releases", "verify")}
+        found = {url.rstrip("/"): url for url in SECTIONS if url}
         for entry in self.entries.values():
             for name in (entry.name, entry.address):
                 found[name] = found[f"entries/{name}"] = f"entries/{entry.address}/"

@@ -5,6 +5,7 @@ A framed page is the one that `mkdocs build` makes of the same Markdown.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,10 +13,12 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.ledger.cache import Cache
 from labbook.site import search, sitemap
 from labbook.site.page_files import PageFile
+from labbook.site.pages import SECTIONS
 from labbook.site.settings import Settings
 from labbook.site.sources import Source, key_of, walk
 from labbook.site.writing import Written
@@ -53,7 +56,7 @@ def site_files(
     generated = [source for source in written.sources if not source.own]
     pages = {s.path.removesuffix("index.md"): s for s in generated if s.path.endswith(".md")}
     read = partial(PageFile.read, written.folder / "pages")
-    listed = {url: read(url).title for url in pages if url.count("/") < 2 or f"{url}index.md" in settings.nav}
+    listed = SECTIONS | {url: read(url).title for url in pages if f"{url}index.md" in settings.nav}
     made = _frames(settings, written, listed, cache, scratch)
     found = {path: Source.of(path, content) for path, content in made.files.items()}
     found |= {s.path: s for s in _files_in(scratch) if s.path not in found}
@@ -81,6 +84,14 @@ def site_files(
     own = [url for url in sitemap.addresses_in(made.files[sitemap.PATH]) if _SLOT not in url]
     found |= {s.path: s for s in sitemap.sitemaps(settings.url, pages, own, written.updated)}
     return list(found.values()), made.warnings
+
+
+def draw_frames_ahead(settings: Settings, theme_alone: Written, cache: Cache) -> None:
+    """Caches the frames of a site with no pages of the user's. For any other, the theme is at least compiled."""
+    if settings.plain:
+        # In strict mode mkdocs refuses a navigation whose pages are not written yet.
+        with cache.scratch() as scratch, suppress(RefusedError):
+            _frames(settings, theme_alone, SECTIONS, cache, scratch)
 
 
 def _rendered_whole(

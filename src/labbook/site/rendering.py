@@ -118,7 +118,7 @@ class _Plugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._written, self._stand_ins = written, stand_ins
         environment = config.theme.get_env()
         environment.loader = _Loader(config.theme.dirs)
-        environment.bytecode_cache = compiled_templates(cache)
+        environment.bytecode_cache, environment.optimized = compiled_templates(cache), False
         config.theme.get_env = lambda: environment  # type: ignore[method-assign]
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -59,14 +60,15 @@ def refuse_links(*folders: Path) -> None:
             )
 
 
-def mirror(sources: Iterable[Source], folder: Path, memory: Cache) -> None:
-    """Make the folder hold these files and no others."""
+def mirror(sources: Iterable[Source], folder: Path, memory: Cache) -> list[Source]:
+    """Make the folder hold these files and no others. Each is made as it comes. Gives them by path."""
     item = f"site/{key_of(str(folder)).hex()[:16]}"
     known = memory.load(item, dict[str, tuple[bytes, int]]) or {}
     present = {path: files.stamp(file.stat(follow_symlinks=False)) for path, file in walk(folder)}
     present.pop(_KEPT, None)
-    written, changed = {}, []
+    given, written, changed = [], {}, []
     for source in sources:
+        given.append(source)
         written[source.path] = (source.key, present.pop(source.path, 0))
         if known.get(source.path) != written[source.path]:
             changed.append((source, source.make()))  # All are made first, so a failure changes nothing.
@@ -77,6 +79,7 @@ def mirror(sources: Iterable[Source], folder: Path, memory: Cache) -> None:
         written[source.path] = (source.key, files.stamp(os.stat(path)))
     if changed or present:
         memory.save(item, written)
+    return sorted(given, key=attrgetter("path"))
 
 
 def remove_file(folder: Path, path: str) -> None:

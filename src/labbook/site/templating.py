@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from labbook.phrases import count
 from labbook.site.page_files import PageFile
+from labbook.site.pages import SECTIONS
 from labbook.site.sources import Source, key_of
 
 V = TypeVar("V")
@@ -61,6 +62,21 @@ class Templates:
         # Each is an index page, since only then do mkdocs and Zensical agree on where a relative link leads.
         return Source(f"{url}index.md", key_of(url, template, title, view, search), make)
 
+    def section(
+        self,
+        url: str,
+        template: str,
+        view: V,
+        *,
+        search: float = 0,
+        fetch: Callable[[V], object] = lambda _: None,
+    ) -> Source:
+        return self.page(url, template, SECTIONS[url], view, search=search, fetch=fetch)
+
+    def compile_all(self) -> None:
+        for name in self._environment.list_templates():
+            self._environment.get_template(name)
+
     def file(self, path: str, template: str, view: object) -> Source:
         return Source(path, key_of(template, view), lambda: self.fill(template, view).encode())
 
@@ -76,6 +92,7 @@ class Templates:
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             auto_reload=False,
+            optimized=False,  # Folding constants takes longer than it ever saves.
             bytecode_cache=compiled_templates(self._cache),
         )
         environment.filters |= {

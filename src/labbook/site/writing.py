@@ -1,9 +1,10 @@
 """Writes the site's Markdown and assets from a verified ledger."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.errors import RefusedError
 from labbook.site.edition import Contents, Edition
@@ -33,40 +34,54 @@ class Written(Struct, frozen=True):
     warnings: list[str]
 
 
-def write_pages(contents: Contents, settings: Settings, work: Path, banner: str = "") -> Written:
-    """Into `work`/pages and `work`/theme. `banner` is Markdown for the top of every page."""
+def write_pages(
+    contents: Contents,
+    settings: Settings,
+    work: Path,
+    banner: str = "",
+    meanwhile: Callable[[Written], None] = lambda _: None,
+) -> Written:
+    """Into `work`/pages and `work`/theme. `banner` is Markdown for the top of every page.
+
+    If there will be results to wait for, `meanwhile` is called as soon as the theme is written.
+    """
     files = own.own_files(settings)
     edition = Edition(contents, settings, files.keys())
-    sources = {source.path: source for source in _generated(edition)}
-    taken = {_address(path) for path in sources} if files else set()
-    for path, file in files.items():
-        if _address(path) in taken:
-            raise RefusedError(f"{file} would take the place of a page that labbook writes. Rename it.")
-        sources[path] = own.own_source(edition, path, file)
     refuse_links(work / "pages", work / "theme")
     write_work_folder(work)
-    mirror(sources.values(), work / "pages", contents.cache)
-    theme = list(own.theme(edition, banner))
-    mirror(theme, work / "theme", contents.cache)
-    ordered = [sources[path] for path in sorted(sources)]
-    return Written(
-        work, ordered, sorted(file.key for file in theme), edition.updated[:10], list(_warnings(edition))
-    )
+    theme = mirror(own.theme(edition, banner), work / "theme", contents.cache)
+    theme_alone = Written(work, [], [file.key for file in theme], edition.updated[:10], [])
+    if contents.wait_for_results:
+        edition.templates.compile_all()
+        meanwhile(theme_alone)
+    sources = mirror(_sources(edition, files), work / "pages", contents.cache)
+    return replace(theme_alone, sources=sources, warnings=list(_warnings(edition)))
+
+
+def _sources(edition: Edition, own_files: Mapping[str, Path]) -> Iterator[Source]:
+    own_addresses = {_address(path): file for path, file in own_files.items()}
+    for source in _generated(edition):
+        if own_addresses and (file := own_addresses.get(_address(source.path))):
+            raise RefusedError(f"{file} would take the place of a page that labbook writes. Rename it.")
+        yield source
+    for path, file in own_files.items():
+        yield own.own_source(edition, path, file)
 
 
 def _generated(edition: Edition) -> Iterator[Source]:
-    entries = EntryPages(edition)
-    cards = cards_of(edition, {view.id: view.attachments for view in entries.views if view.attachments})
-    corrections = corrections_of(edition, entries.views)
-    yield from entries.sources()
-    yield from notebook_pages(edition, entries.views)
+    pages = EntryPages(edition)
+    yield from pages.sources()
+    entries = pages.views()
+    cards = cards_of(edition, {view.id: view.attachments for view in entries if view.attachments})
+    corrections = corrections_of(edition, entries)
+    yield from notebook_pages(edition, entries)
     yield from finding_pages(edition, cards, len(corrections))
-    yield from corrections_pages(edition, entries.views, corrections)
+    yield from corrections_pages(edition, entries, corrections)
     yield from data_pages(edition)
     yield from release_pages(edition)
     yield from verify_pages(edition)
     yield from downloads(edition, cards)
-    yield from feeds(edition, entries.views, corrections)
+    yield from feeds(edition, entries, corrections)
     yield from own.assets()
 
 

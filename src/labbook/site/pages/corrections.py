@@ -84,7 +84,7 @@ def corrections_pages(
         )
     latest = oldest_first[parts * ON_A_PAGE :][::-1]
     view = CorrectionsPage(latest, parts, None, to_review, failing, edition.contents.provenance.redactions)
-    yield page("corrections/", "corrections.html", "Corrections", view, search=0)
+    yield edition.templates.section("corrections/", "corrections.html", view)
 
 
 def _corrects(edition: Edition, record_id: str) -> bool:

@@ -28,7 +28,7 @@ class TableView(Struct, frozen=True, kw_only=True):
 
 def data_pages(edition: Edition) -> Iterator[Source]:
     views = [_view(edition, name) for name in sorted(edition.contents.tables().table_names())]
-    yield edition.templates.page("data/", "data.html", "Data", views)
+    yield edition.templates.section("data/", "data.html", views, search=1)
     yield from (table_rows(edition, view.name) for view in views if view.published)
 
 

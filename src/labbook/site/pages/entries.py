@@ -82,18 +82,37 @@ class EntryPages:
         self._reaffirmations = defaultdict(list)
         for record_id, effect in edition.state.effects(Reaffirm):
             self._reaffirmations[effect.target].append(record_id)
-        self._files: list[Source] = []
-        self.views = [self._view(entry) for entry in edition.entries.values()]
+        self._views: dict[str, EntryPage] = {}
 
     def sources(self) -> Iterator[Source]:
-        yield from self._files
-        page = self._edition.templates.page
-        for view in self.views:
-            # Search results show the title alone, and must not pass a fallen entry off as standing.
-            title = f"[{view.ref.status}] {view.ref.title}" if view.ref.fallen else view.ref.title
-            yield page(unquote(view.ref.url), "entry.html", title, view, search=0.3 if view.ref.fallen else 1)
+        """Those that show no finding's result come first."""
+        edition, later = self._edition, []
+        for entry in edition.entries.values():
+            if entry.withdrawn_by or entry.partly_corrected_by or edition.wording(entry.wordings[-1]).numbers:
+                later.append(entry)
+            else:
+                yield from self._sources(entry)
+        if wait := edition.contents.wait_for_results:
+            wait()
+        for entry in later:
+            yield from self._sources(entry)
 
-    def _view(self, entry: Entry) -> EntryPage:
+    def views(self) -> list[EntryPage]:
+        """By date, once `sources` has given them all."""
+        return [self._views[entry_id] for entry_id in self._edition.entries]
+
+    def _sources(self, entry: Entry) -> list[Source]:
+        view, files = self._view(entry)
+        self._views[entry.id], ref = view, view.ref
+        # Search results show the title alone, and must not pass a fallen entry off as standing.
+        title, weight = (f"[{ref.status}] {ref.title}", 0.3) if ref.fallen else (ref.title, 1)
+        return [
+            *files,
+            self._edition.templates.page(unquote(ref.url), "entry.html", title, view, search=weight),
+        ]
+
+    def _view(self, entry: Entry) -> tuple[EntryPage, list[Source]]:
+        """And its attachments."""
         edition = self._edition
         state, ref = edition.state, edition.ref(entry.id)
         record, latest = state.records[entry.id], state.records[entry.wordings[-1]]
@@ -102,7 +121,6 @@ class EntryPages:
         attached = list(
             attachments_of(edition.objects, unquote(ref.url), wording.attachments, latest.attachments)
         )
-        self._files += [source for _, source in attached if source]
         prose = edition.prose(wording.body, wording.numbers, [file for file, _ in attached])
         receipt = receipt_of(state, edition.objects, entry.id) if Receipt in kinds else None
         audit = edition.contents.audits.of_entry(entry.id) if Audit in kinds else None
@@ -114,7 +132,7 @@ class EntryPages:
             "draft": entry.id in edition.contents.drafts,
         }
         ends = self._ends.get(entry.id, ())
-        return EntryPage(
+        view = EntryPage(
             id=entry.id,
             ref=ref,
             author=edition.authors[entry.signer],
@@ -143,6 +161,7 @@ class EntryPages:
             else (),
             attachments=tuple(file for file, _ in attached),
         )
+        return view, [source for _, source in attached if source]
 
     def _words(self, record_id: str) -> Words:
         edition = self._edition
@@ -153,7 +172,7 @@ class EntryPages:
 
     def _findings_moved(self, entries: Sequence[str]) -> tuple[str, ...]:
         names = {move.finding for entry_id in entries for move in self._edition.moves(entry_id)}
-        standing = self._edition.all_findings
+        standing = self._edition.all_findings if names else {}
         return tuple(sorted(name for name in names if name in standing and standing[name].result))
 
 

@@ -93,7 +93,7 @@ def finding_pages(edition: Edition, cards: Sequence[Card], corrections: int) -> 
     standing = [card for card in cards if card.finding.status == "current"]
     apart = [card for card in cards if card.finding.status != "current"]
     home = Home(settings.name, settings.description, standing, apart, corrections, bool(edition.entries))
-    yield page("", "home.html", "Findings", home, search=0, fetch=_results_at_home)
+    yield edition.templates.section("", "home.html", home, fetch=_results_at_home)
     for card in cards:
         behind = dict(rows_behind(edition, card.finding, card.url))
         yield from behind.values()

@@ -58,7 +58,7 @@ def move_tables(edition: Edition, moves: Iterable[Move], rows: int) -> tuple[Mov
     tables = (
         MoveTable(
             move.finding,
-            f"findings/{move.finding}/" if move.finding in edition.all_findings else None,
+            f"findings/{move.finding}/" if edition.findings.versions.exists(move.finding) else None,
             move.summary.replace("->", "→").lower(),
             move.flipped or move.lost,
             move.rows[:rows],

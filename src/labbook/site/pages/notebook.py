@@ -57,4 +57,4 @@ def notebook_pages(edition: Edition, entries: Sequence[EntryPage]) -> Iterator[S
     for leaf, shown in pages.items():
         yield page(leaf.url, "notebook.html", leaf.label, MonthPage(leaf, shown, leaves, filters), search=0)
     front = MonthPage(None, items[-LATEST:][::-1], leaves, filters)
-    yield page("notebook/", "notebook.html", "Notebook", front, search=0)
+    yield edition.templates.section("notebook/", "notebook.html", front)

@@ -44,7 +44,7 @@ def release_pages(edition: Edition) -> Iterator[Source]:
         yield page(view.url, "release.html", f"Release {release.name}", view, search=0, fetch=_results)
         described = findings_json([each.finding for each in view.findings], release=release.name)
         yield Source.of(f"{view.url}findings.json", described)
-    yield page("releases/", "releases.html", "Releases", listed, search=0)
+    yield edition.templates.section("releases/", "releases.html", listed)
 
 
 def _view(edition: Edition, release: Release) -> ReleasePage:

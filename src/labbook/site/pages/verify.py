@@ -28,6 +28,6 @@ def verify_pages(edition: Edition) -> Iterator[Source]:
         shlex.quote(settings.repository or "REPOSITORY_URL"),
         shlex.quote(f"{settings.url or 'SITE_URL/'}ledger.json"),
     )
-    yield edition.templates.page("verify/", "verify.html", "Verify", view, search=0)
+    yield edition.templates.section("verify/", "verify.html", view)
     yield Source.of("ledger.json", edition.contents.heads_file)
     yield Source.of("verify/allowed_signers.txt", allowed_signers(provenance.members).encode())
