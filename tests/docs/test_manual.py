@@ -15,6 +15,7 @@ REPOSITORY = Path(__file__).parents[2]
 DOCS = REPOSITORY / "docs"
 PAGES = [*REPOSITORY.glob("*.md"), *DOCS.glob("*.md"), *REPOSITORY.glob("studies/**/README.md")]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+EXAMPLE = re.compile(r"^ *labbook (?:-C \S+ )?(.+)", re.MULTILINE)
 
 
 def commands(group=root_command, path=()):
@@ -26,12 +27,12 @@ def commands(group=root_command, path=()):
             yield " ".join((*path, name)), command
 
 
-def test_the_tutorial_runs_and_prints_what_it_says(tmp_path):
-    blocks = FENCED.findall((DOCS / "tutorial.md").read_text())
+def check_session(blocks, folder):
+    """Runs the shell blocks as one script. Each line of any other block must be printed by the one before it."""
     script = "echo NEXT BLOCK\n".join(text for language, text in blocks if language == "sh")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        ["bash", "-ec", script], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        ["bash", "-ec", script], cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     outputs = iter(done.stdout.split("NEXT BLOCK\n"))
@@ -40,6 +41,29 @@ def test_the_tutorial_runs_and_prints_what_it_says(tmp_path):
             printed = [line.split() for line in next(outputs).splitlines()]
         else:
             assert [line for line in text.splitlines() if line.split() not in printed] == []
+
+
+def test_the_tutorial_runs_and_prints_what_it_says(tmp_path):
+    check_session(FENCED.findall((DOCS / "tutorial.md").read_text()), tmp_path)
+
+
+def test_the_readmes_example_runs_and_prints_what_it_says(tmp_path):
+    typed, printed, *_ = FENCED.findall((REPOSITORY / "README.md").read_text().partition("## Use")[2])
+    check_session([typed, printed], tmp_path)
+
+
+def test_every_example_names_a_command_and_options_that_exist():
+    known = dict(commands())
+    texts = [text for page in PAGES for _, text in FENCED.findall(page.read_text())]
+    texts += [command.help for command in known.values()]
+    examples = [line for text in texts for line in EXAMPLE.findall(text.replace("\\\n", ""))]
+    assert len(examples) > 100
+    for example in examples:
+        name = max((name for name in known if f"{example} ".startswith(f"{name} ")), key=len, default=None)
+        assert name, example
+        options = {option for each in known[name].params for option in (*each.opts, *each.secondary_opts)}
+        own_words = re.sub(r"\".*?\"|'.*?'| -- .*| #.*", "", example).split()
+        assert {word for word in own_words if re.match(r"--?\w", word)} <= options, example
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
