@@ -67,6 +67,7 @@ def read(
         part_rows=tuple(piece.parts.values()),
         columns=piece.columns,
         locate=piece.locate,
+        cells=piece.cells,
         sources=tuple(files),
         unused_defaults=tuple(sorted(unused)),
         note="\n".join(dict.fromkeys(job.notes)) or None,

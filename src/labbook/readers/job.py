@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from labbook.errors import RefusedError
-from labbook.readers.reading import Headline, Options, Progress, SuggestedRules
+from labbook.readers.reading import Cells, Headline, Options, Progress, SuggestedRules
 
 if TYPE_CHECKING:
     from labbook.engine.connection import Connection
@@ -28,6 +28,7 @@ class Piece(Struct, frozen=True):
     """Each file with its number of rows."""
     columns: dict[str, str]
     locate: Callable[[int], str]
+    cells: Cells | None = None
 
 
 class Places:

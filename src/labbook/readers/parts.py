@@ -48,15 +48,20 @@ def write_piece(
     job: Job, name: str, columns: Sequence[Column], source: str, size: int, locate: Callable[[int], str]
 ) -> Piece:
     """Writes `SELECT columns FROM source`, with the set columns. `size` is roughly the input's, in bytes."""
-    check_width(len(columns), name)
-    constants = job.constants_beside([column.name for column in columns])
-    _check_names(job, name, columns, constants)
-    columns = [*columns, *constants]
+    columns = [*columns, *checked_constants(job, name, columns)]
     select = ", ".join(f"{column.sql} AS {identifier(job.spelling(column.name))}" for column in columns)
     # DuckDB's search for repeated expressions takes time by the square of the number of columns.
     with _setting(job, "disabled_optimizers", "common_subexpressions", when=len(columns) > _MANY_COLUMNS):
         parts = write_parts(job, name, f"SELECT {select} FROM {source}", size)
     return Piece(parts, {job.spelling(column.name): column.type for column in columns}, locate)
+
+
+def checked_constants(job: Job, name: str, columns: Sequence[Column]) -> list[Column]:
+    """The set columns that go beside an input's own. Refuses names that cannot stand together."""
+    check_width(len(columns), name)
+    constants = job.constants_beside([column.name for column in columns])
+    _check_names(job, name, columns, constants)
+    return constants
 
 
 @contextmanager

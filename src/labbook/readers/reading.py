@@ -20,6 +20,9 @@ class Frame(Protocol):
 Input = str | os.PathLike[str] | IO[bytes] | Frame | Mapping[str, Any] | Iterable[Any]
 """A file, folder, glob or "-" (standard input); a binary stream; a table; a dict; or any iterable of these."""
 
+Cells = Mapping[str, list[Any]]
+"""Each column's values as they are stored: None, or a boolean, a number other than NaN, or a text."""
+
 Progress = Callable[[str, float | None], None]
 """Told what is being done and how much of that is done, 0 to 1, if known. It may be called from any thread."""
 
@@ -90,6 +93,8 @@ class Reading(Struct, frozen=True, kw_only=True):
     """The parts' columns with their DuckDB types. A name that the table has is spelled as the table does."""
     locate: Callable[[int], str]
     """Where row N (from 0) came from, such as "runs.csv line 7". Works while the scratch folder lasts."""
+    cells: Cells | None = None
+    """At hand for a few plain rows, so that they can be checked without reading them back."""
     sources: tuple[Source, ...] = ()
     unused_defaults: tuple[str, ...] = ()
     """The default columns for which every row had a value of its own, in lower case."""

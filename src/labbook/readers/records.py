@@ -1,6 +1,7 @@
 """Rows that are objects, from JSON, Python or a log. They are surveyed, spooled as JSON lines, and scanned."""
 
 import datetime
+import io
 import json
 import math
 import re
@@ -9,7 +10,7 @@ from contextlib import closing, contextmanager
 from decimal import Decimal
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 import msgspec
@@ -27,6 +28,7 @@ Record = dict[str, Any]
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _OBJECT_BYTES = 1 << 20
+_HELD_BYTES = 1 << 20
 
 
 def too_deep(where: str) -> RefusedError:
@@ -53,7 +55,9 @@ class Spool:
         self._columns = {name: RecordColumn(job, name) for name in declared}
         self._names = {name: name for name in declared}
         self._path = job.new_path()
-        self._stream = self._path.open("wb")
+        self._stream: IO[bytes] = io.BytesIO()
+        self._held: Sequence[Record] = ()
+        """The rows, for as long as they are few enough to stay in memory and none needs converting."""
         self._rows = 0
         self._largest = 0
         self._is_ascii = True
@@ -76,12 +80,24 @@ class Spool:
                 self._columns[name].see(values, shapes.split(values), self._rows)
             except TooDeepError:
                 raise too_deep(f"Column {name}, in or after {self.places.locate(self._rows)},") from None
+        is_plain = lines is None and not (self._rows or self._declared or shapes.needs_conversion)
         if lines is None:
-            lines = self._encode(rows, shapes.needs_conversion)
+            try:
+                lines = self._encode(rows, shapes.needs_conversion)
+            except UnicodeEncodeError:
+                lines, is_plain = self._encode(rows, convert=True), False
+        self._held = rows if is_plain and len(lines) <= _HELD_BYTES else ()
+        if not self._held:
+            self._spill()
         self._is_ascii = self._is_ascii and lines.isascii() and b"\\u" not in lines
         self._largest = max(self._largest, len(lines))
         self._stream.write(lines)
         self._rows += len(rows)
+
+    def _spill(self) -> None:
+        if isinstance(memory := self._stream, io.BytesIO):
+            self._stream = self._path.open("wb")
+            self._stream.write(memory.getvalue())
 
     def _column_name(self, name: str) -> str:
         if name not in self._names:
@@ -103,17 +119,12 @@ class Spool:
         return renamed
 
     def _encode(self, rows: Sequence[Record], convert: bool) -> bytes:
-        try:
-            lines = _ENCODER.encode_lines(_encodable(rows) if convert else rows)
-        except UnicodeEncodeError:
-            lines = _ENCODER.encode_lines(_encodable(rows))
+        lines = _ENCODER.encode_lines(_encodable(rows) if convert else rows)
         if len(lines) > limits.ROW_BYTES and max(map(len, lines.split(b"\n"))) > limits.ROW_BYTES:
             raise too_long(f"A row in or after {self.places.locate(self._rows)}")
         return lines
 
     def write(self, name: str) -> Piece:
-        size = self._stream.tell()
-        self.close()
         if not self._rows:
             return Piece({}, {}, self.places.locate)
         if not self._columns:
@@ -126,6 +137,17 @@ class Spool:
                 scanned, stored = column.decide(self.places.locate, self._is_ascii)
             columns.append(stored)
             fields.append(f"{identifier(column.name)}: {literal(scanned)}")
+        if self._held:
+            from labbook.readers.plain_rows import write_plain
+
+            if piece := write_plain(self._job, name, columns, self._held, self.places.locate):
+                return piece
+        return self._scan(name, columns, fields)
+
+    def _scan(self, name: str, columns: Sequence[Column], fields: Sequence[str]) -> Piece:
+        size = self._stream.tell()
+        self._spill()
+        self.close()
         source = packaged_sql(
             "labbook.readers",
             "scan_records",

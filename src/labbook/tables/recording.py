@@ -19,7 +19,7 @@ from labbook.tables.arrivals import Arrival
 from labbook.tables.catalog import Tables, table_name
 from labbook.tables.contests import refuse_contests, setting
 from labbook.tables.disagreements import rival_updates, unresolvable
-from labbook.tables.fingerprints import invalid_if_clear
+from labbook.tables.fingerprints import is_clear
 from labbook.tables.log import Act
 from labbook.tables.options import RecordOptions, reader_options
 from labbook.tables.rows import Rows, invalid_sql
@@ -161,7 +161,7 @@ def stage_rows(
         if plan.updates:
             stored = _updated(draft, tables, arrival, plan, reading, columns)
         else:
-            invalid = _admit(arrival, batch_id, columns, bool(rules.invalid_when))
+            invalid = _admit(arrival, batch_id, columns, reading, bool(rules.invalid_when))
             stored = _Stored(dict(zip(reading.parts, reading.part_rows, strict=True)), invalid)
             if reading.rules and holds_logs(table):
                 arrival.check_scorers(Rows(table, columns).recorded)
@@ -227,12 +227,12 @@ class _Stored(Struct, frozen=True):
     remarks: list[str] = []
 
 
-def _admit(arrival: Arrival, batch_id: str, columns: Columns, has_rule: bool) -> int:
+def _admit(arrival: Arrival, batch_id: str, columns: Columns, reading: Reading, has_rule: bool) -> int:
     """Checks new rows against the table, and counts the invalid ones."""
     table = arrival.table
-    if table.log.batches and (invalid := invalid_if_clear(arrival, batch_id, columns)) is not None:
-        return invalid
     invalid = arrival.count_invalid() if has_rule else 0
+    if table.log.batches and is_clear(arrival, batch_id, columns, reading):
+        return invalid
     arrival.check_own_key()
     if table.log.batches and (arrival.compared or arrival.key):
         rows = Rows(table, columns)
