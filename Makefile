@@ -15,7 +15,7 @@ example: $(VENV)/installed
 	@set -e; folder=$$(mktemp -d)/example; labbook="$(BIN)/labbook -C $$folder"; \
 	$$labbook init --example; \
 	$$labbook findings; \
-	$$labbook entry new --overturns 2026-10-26 -m "The second run was answered from the cache"; \
+	$$labbook entry new --overturns 2026-10-26 -m "The second sweep was answered from the cache"; \
 	$$labbook build
 
 test: $(VENV)/installed-dev

@@ -137,3 +137,12 @@ def test_another_folder_is_named_with_dash_c(cli, tmp_path):
     cli("-C", folder, "entry", "new", "-m", "Note")
     assert len(cli("-C", folder, "entry", "list", "--json").json) == 1
     assert (folder / ".git").is_dir()
+
+
+@pytest.mark.parametrize("verb", ["overturn", "supersede", "reinstate"])
+def test_a_guessed_command_is_answered_with_the_real_one(book, cli, verb):
+    book.new_entry("First")
+    if verb == "reinstate":
+        book.new_entry("Second", overturns="last")
+    advice = cli(verb, "last", code=2).err.partition("labbook entry new ")[2].split()[0]
+    assert cli("entry", "new", advice, book.entries()[0].id, "-m", "Why", "--json").json["links"]

@@ -11,6 +11,7 @@ from labbook.cli.options import (
     json_option,
     open_notebook,
     signing_options,
+    wording_options,
 )
 from labbook.cli.output import print_json, say, say_columns, styled, warn
 from labbook.cli.signed import describe_link, show_signed
@@ -64,7 +65,7 @@ def new(
     signing: SigningOptions,
     as_json: bool,
 ) -> None:
-    """Sign a note, decision, plan or correction. With no title, the editor opens.
+    """Sign an entry that holds no rows, such as a note. With no title, the editor opens.
 
     \b
     Examples:
@@ -215,7 +216,7 @@ def _facts(view: EntryView) -> list[tuple[str, str]]:
 
 @entry.command()
 @_ref_argument
-@signing_options
+@wording_options
 def amend(ref: str, signing: SigningOptions, as_json: bool) -> None:
     """Sign a new title, prose or attachments. Links, frozen numbers and earlier wordings stay.
 

@@ -69,25 +69,35 @@ _LINK_HELP = {
     "reinstates": "REF was right after all: put it back in force.",
 }
 _FILE = click.Path(dir_okay=False, allow_dash=True)
-_SIGNING_OPTIONS = [
+_WORDING_OPTIONS = [
     click.option(
         "-m", "--message", "paragraphs", metavar="TITLE", multiple=True, help="The title; repeat for prose."
     ),
     click.option("--body-file", type=_FILE, help="Markdown prose; - is standard input."),
-    click.option("--date", metavar="YYYY-MM-DD", help="The day it is about. Default: today."),
     click.option("--attach", type=_FILE, multiple=True, help="Store a file with the entry."),
+    click.option("--dry-run", is_flag=True, help="Show what would happen, and write nothing."),
+]
+_ENTRY_OPTIONS = [
+    click.option("--date", metavar="YYYY-MM-DD", help="The day it is about. Default: today."),
     *(
         click.option(f"--{flag}", metavar="REF", multiple=True, shell_complete=complete_ref, help=text)
         for flag, text in _LINK_HELP.items()
     ),
     click.option("--keep-data", is_flag=True, help="Withdraw only the other entry's words."),
-    click.option("--dry-run", is_flag=True, help="Show what would happen, and write nothing."),
 ]
 
 
 def signing_options(command: F) -> F:
-    """Adds `--json` and the options of every command that signs, which it gets as `signing`."""
+    """Adds `--json` and the options of every command that signs an entry, which it gets as `signing`."""
+    return _gathered(command, [*_WORDING_OPTIONS, *_ENTRY_OPTIONS])
 
+
+def wording_options(command: F) -> F:
+    """`signing_options` without the date and the links."""
+    return _gathered(command, _WORDING_OPTIONS)
+
+
+def _gathered(command: F, options: Sequence[Callable[[Any], Any]]) -> F:
     @wraps(command)
     def gather(paragraphs: tuple[str, ...], body_file: str | None, **arguments: Any) -> Any:
         signing = {
@@ -98,7 +108,7 @@ def signing_options(command: F) -> F:
         return command(signing=signing, **arguments)
 
     decorated = json_option(gather)
-    for option in reversed(_SIGNING_OPTIONS):
+    for option in reversed(options):
         decorated = option(decorated)
     return cast(F, decorated)
 

@@ -36,6 +36,7 @@ _SECTIONS = {
     "Connect": {"mcp": "mcp", "completion": "completion"},
 }
 _MODULES = {name: module for section in _SECTIONS.values() for name, module in section.items()}
+_LINK_VERBS = ("overturn", "supersede", "reinstate")
 
 
 class _Commands(click.Group):
@@ -51,6 +52,8 @@ class _Commands(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in _LINK_VERBS and not ctx.resilient_parsing:
+            ctx.fail(f'To {args[0]} an entry, sign another: labbook entry new --{args[0]}s REF -m "Why"')
         if args[0] not in _MODULES and not args[0].startswith("-") and not ctx.resilient_parsing:
             raise click.NoSuchCommand(args[0], possibilities=list(_MODULES), ctx=ctx)
         return super().resolve_command(ctx, args)
@@ -84,7 +87,7 @@ def labbook(folder: Path, as_json: bool) -> None:
     Try it:
       labbook init demo --example && cd demo
       labbook findings
-      labbook entry new --overturns 2026-10-26 -m "The retry run reused cached answers"
+      labbook entry new --overturns 2026-10-26 -m "The second sweep was answered from the cache"
       labbook serve
 
     Exit codes: 0 done, 1 a check failed, 2 refused with nothing written.

@@ -26,7 +26,7 @@ class Reruns(Struct, frozen=True):
     table: str
     invalid: int
     examples: tuple[dict[str, str | None], ...]
-    """The key, or else the `_row`, of the first few."""
+    """The keys of the first few, if the table has a key."""
 
 
 class Status(Struct, frozen=True, kw_only=True):

@@ -22,7 +22,8 @@ from labbook.tables.disagreements import rival_updates, unresolvable
 from labbook.tables.fingerprints import is_clear
 from labbook.tables.log import Act
 from labbook.tables.options import RecordOptions, reader_options
-from labbook.tables.rows import Rows, invalid_sql
+from labbook.tables.patches import invalid_sql
+from labbook.tables.rows import Rows
 from labbook.tables.rules import changed, check_names, checked, same_rules
 from labbook.tables.scans import SMALL_BATCH_ROWS, reading_sql
 from labbook.tables.scorers import holds_logs

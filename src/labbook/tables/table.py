@@ -44,15 +44,6 @@ class Table:
         standings = [(act.entry if act.entry != last else None, act.standing) for act in acts]
         return digest_of((self.name, standings, substance, self.redactions(acts)))
 
-    @cached_property
-    def validity_digest(self) -> str:
-        """Changes with whatever can change a row's key or whether it is valid. Most regrades cannot."""
-        log = self.log
-        regrades = [act for act in self.regrades if self.bears_on_validity(act)]
-        acts: list[Act[Effect]] = [*log.batches, *regrades, *log.invalidations, *log.retirements]
-        effects = [(act.effect, act.standing) for act in acts]
-        return digest_of((self.name, self.rules, effects, self.redactions(acts)))
-
     def bears_on_validity(self, regrade: Act[Regrade]) -> bool:
         """False only if neither the key nor the invalid-when rule can read a column that it writes."""
         details = self.load_unless_redacted(regrade.effect.details, Regrading)
