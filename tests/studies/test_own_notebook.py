@@ -35,6 +35,6 @@ def test_a_newcomer_overturns_the_headline_and_the_site_follows(clone, cli):
     cli("verify")
     assert clone.finding("honesty_fabricators").status == "withdrawn"
     assert "21.5" not in Path("site/index.html").read_text()
-    pages = [page for page in Path("site").rglob("index.html") if page.parent.name != "arcade"]
+    pages = Path("site").rglob("index.html")
     assert [page for page in pages if "<strong>scripts</strong>" not in page.read_text()] == []
     assert Path("site/arcade/engine.js").is_file()
