@@ -264,3 +264,9 @@ def test_text_from_users_and_data_stays_text(book, configure, browser, page, ext
         assert HOSTILE in tab.title()
         tab.get_by_role("textbox", name="Search").press_sequentially("onclick")
         expect(tab.locator(".md-search-result__link").first).to_contain_text("onclick", timeout=30_000)
+
+
+def test_a_small_laptop_shows_the_tabs(browser, site):
+    with visiting(browser, site, viewport={"width": 1024, "height": 700}) as (tab, base):
+        tab.goto(base)
+        assert tab.locator(".md-tabs__link", has_text="Corrections").is_visible()
