@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from labbook.engine import Catalog
 from labbook.findings import calls, releases
+from labbook.findings.causes import Causes
 from labbook.findings.comparison import move_between
 from labbook.findings.definition import Definition
 from labbook.findings.evaluation import Evaluation, Plan
@@ -21,11 +22,9 @@ from labbook.findings.provenance import Provenance
 from labbook.findings.release import Release
 from labbook.findings.versions import Versions
 from labbook.ledger.cache import Cache
-from labbook.ledger.effects import Redact, Revoke
 from labbook.ledger.objects import Objects
 from labbook.ledger.record import Wording
 from labbook.state import State
-from labbook.state.corrections import corrects
 
 if TYPE_CHECKING:
     from labbook.findings.recompute import Recomputed
@@ -195,9 +194,11 @@ class Findings:
 
     def _explained(self, moves: tuple[Move, ...], since: "Findings | str") -> Diff:
         """`since` is an earlier or a rival point of the ledger, or an entry of this one."""
+        if not moves:
+            return Diff((), {}, {})
         if isinstance(since, str):
             precedes = self.state.graph.precedes
-            sides = [(self, [entry for entry in self.state.records if moves and not precedes(entry, since)])]
+            sides = [(self, [entry for entry in self.state.records if not precedes(entry, since)])]
         else:
             pairs = (self, since), (since, self)
             sides = [
@@ -206,27 +207,9 @@ class Findings:
         causes: dict[str, tuple[str, ...]] = {move.finding: () for move in moves}
         names: dict[str, str] = {}
         for findings, between in sides:
-            records = findings.state.records
-            entries = [entry for entry in between if records[entry].effects or records[entry].links]
+            among = Causes(findings.state, findings.provenance, between)
             for name in filter(findings.versions.exists, causes):
-                found = findings._causes(name, entries)
+                found = among.of(findings._evaluation.plan(name).finding, findings._history.movers(name))
                 causes[name] += found
-                names |= {entry: findings.state.name(entry) for entry in found}
+                names |= {entry: findings.state.name(entry) for entry in found if entry not in names}
         return Diff(moves, causes, names)
-
-    def _causes(self, name: str, entries: list[str]) -> tuple[str, ...]:
-        state, finding = self.state, self._evaluation.plan(name).finding
-        movers, read = set(self._history.movers(name)), (name, *finding.findings)
-
-        def is_cause(entry_id: str) -> bool:
-            record = state.records[entry_id]
-            if entry_id in movers or any(isinstance(effect, Redact | Revoke) for effect in record.effects):
-                return True
-            if not self.provenance.touches(entry_id, finding.tables, read):
-                return False
-            if not corrects(state, record):
-                return True
-            # A correction that knew the finding, and signed no move of it, did not move it.
-            return not any(state.graph.precedes(version, entry_id) for version in state.versions(name))
-
-        return tuple(filter(is_cause, entries))

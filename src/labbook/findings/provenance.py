@@ -39,15 +39,18 @@ class Provenance:
         return tuple(sorted(entries, key=self._state.graph.position))
 
     def touches(self, entry_id: str, tables: Collection[str], findings: Collection[str]) -> bool:
-        """Whether the entry does anything to these, itself or by withdrawing or reinstating another."""
+        its_tables, its_findings = self.touched(entry_id)
+        return not (its_tables.isdisjoint(tables) and its_findings.isdisjoint(findings))
+
+    def touched(self, entry_id: str) -> tuple[set[str], set[str]]:
+        """The tables and the findings that the entry changes, itself or by withdrawing or reinstating another."""
         if entry_id not in self._touched:
             effects = list(self._effects_of(entry_id))
             self._touched[entry_id] = (
                 {effect.table for effect in effects if isinstance(effect, _TableEffect)},
                 {effect.finding for effect in effects if isinstance(effect, Version)},
             )
-        its_tables, its_findings = self._touched[entry_id]
-        return not (its_tables.isdisjoint(tables) and its_findings.isdisjoint(findings))
+        return self._touched[entry_id]
 
     def _effects_of(self, entry_id: str) -> Iterator[Effect]:
         record = self._state.records[entry_id]
