@@ -8,7 +8,7 @@ from typing import Any, cast
 import click
 
 from labbook.cli.moves import show_move
-from labbook.cli.options import F, complete_ref, completing, json_option, open_notebook, signing_options
+from labbook.cli.options import F, as_of_option, completing, json_option, open_notebook, signing_options
 from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.cli.results import FORMATS, Format, show_result, show_table
 from labbook.cli.signed import show_signed
@@ -33,7 +33,9 @@ _PART_OPTIONS: list[Callable[[Any], Any]] = [
     click.option("--claim", metavar="SQL", help="A condition on its rows, such as 'exceeds(rate, 0.5)'."),
     click.option("--prose", metavar="TEXT", help="Markdown to go with it."),
     click.option("--chart", metavar="TYPE", help="interval, line or none."),
-    click.option("--rank", metavar="COLUMN", help="Rank the rows by this column of estimates."),
+    click.option(
+        "--rank", metavar="COLUMN", help="Rank the rows by this column of estimates; true for the only one."
+    ),
     click.option("--limits", metavar="TEXT", multiple=True, help="What it does not show; may be repeated."),
     click.option(
         "--post-hoc/--no-post-hoc", default=None, help="Say that it was chosen after seeing the data."
@@ -44,9 +46,6 @@ _PART_OPTIONS: list[Callable[[Any], Any]] = [
 ]
 _name_argument = click.argument(
     "name", shell_complete=completing(lambda book: [path.stem for path in book.root.glob("findings/*.md")])
-)
-_as_of_option = click.option(
-    "--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry."
 )
 
 
@@ -130,7 +129,7 @@ def _report(recorded: Recorded) -> None:
 
 @finding.command()
 @_name_argument
-@_as_of_option
+@as_of_option
 @click.option("--format", type=click.Choice(FORMATS), help="CSV and Markdown give only its rows.")
 @json_option
 def show(name: str, as_of: str | None, format: Format | None, as_json: bool) -> None:
@@ -217,7 +216,7 @@ def _show_event(event: Event) -> None:
 
 
 @click.command()
-@_as_of_option
+@as_of_option
 @click.option("--drafts", is_flag=True, help="As they would be if the working copies were signed.")
 @json_option
 def findings(as_of: str | None, drafts: bool, as_json: bool) -> None:

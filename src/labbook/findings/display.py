@@ -1,18 +1,17 @@
-"""Cells and results as people read them. All of it is plain text, but for the two functions that give HTML."""
+"""Cells and results as people read them, in plain text."""
 
-import html
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
 from labbook.engine import Result
+from labbook.phrases import count
 from labbook.stats import Estimate, figure
 
 if TYPE_CHECKING:
-    from labbook.findings.finding import Finding
     from labbook.findings.move import Move
 
 SHOWN_ROWS = 60
@@ -52,7 +51,7 @@ def grid(result: Result, limit: int | None = None) -> Grid:
         numeric = all(type(cell) in (int, float) for cell in cells if cell is not None)
         columns.append((name, [cell_text(cell) for cell in cells], numeric))
     if result.ranks:
-        tied = sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1
+        tied = _lead_is_shared(result)
         ranks = [
             f"{r}{' *' if tied and r.tied_with_leader else ''}" if r else "" for r in result.ranks[:limit]
         ]
@@ -63,22 +62,22 @@ def grid(result: Result, limit: int | None = None) -> Grid:
             columns.append((f"{name}, worst case", worst, False))
     # An estimate says so itself.
     if any(result.left_out) and not any(column.is_estimate for column in result.columns):
-        columns.append(("invalid, left out", [str(count or "") for count in result.left_out[:limit]], True))
+        columns.append(("invalid, left out", [str(trials or "") for trials in result.left_out[:limit]], True))
     header, texts, numerics = zip(*columns, strict=True)
     hidden = len(result.rows) - len(rows)
-    more = [f"{hidden:,} more {'row is' if hidden == 1 else 'rows are'} not shown."] if hidden else []
+    more = [f"{count(hidden, 'more row is', 'more rows are')} not shown."] if hidden else []
     return Grid(header, tuple(zip(*texts, strict=True)), numerics, (*more, *notes(result)))
 
 
 def notes(result: Result) -> list[str]:
     """What the rows alone do not tell."""
     found = [f"Only the first {len(result.rows):,} rows were fetched."] if result.truncated else []
-    if sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1:
+    if _lead_is_shared(result):
         found.append("* Tied with the leader. The rank ranges all hold at once.")
     if result.invalid and _hides_invalid(result):
         found += [
-            f"{table} has {count:,} invalid {'trial, which is' if count == 1 else 'trials, which are'} left out."
-            for table, count in result.invalid.items()
+            f"{table} has {count(trials, 'invalid trial, which is', 'invalid trials, which are')} left out."
+            for table, trials in result.invalid.items()
         ]
     return found + [f"{dropped}." for dropped in result.dropped]
 
@@ -111,8 +110,8 @@ def move_rest(move: "Move", shown: int) -> str:
     """Accounts for the rows that are not shown."""
     more, unmoved = move.rows_moved - min(shown, len(move.rows)), move.rows_unmoved
     parts = [
-        f"{more:,} more {'row' if more == 1 else 'rows'} moved." if more else "",
-        f"{unmoved:,} {'row' if unmoved == 1 else 'rows'} did not move." if unmoved else "",
+        f"{count(more, 'more row')} moved." if more else "",
+        f"{count(unmoved, 'row')} did not move." if unmoved else "",
     ]
     return " ".join(filter(None, parts))
 
@@ -152,32 +151,8 @@ def text_lines(result: Result) -> list[str]:
     return [*aligned([shown.header, *shown.rows], shown.numeric), *shown.notes]
 
 
-def result_html(result: Result) -> str:
-    shown = grid(result, SHOWN_ROWS)
-
-    def row(tag: str, cells: Iterable[str]) -> str:
-        sides = ("right" if numeric else "left" for numeric in shown.numeric)
-        tagged = (
-            f'<{tag} style="text-align: {side}; white-space: pre-wrap">{html.escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides, strict=True)
-        )
-        return f"<tr>{''.join(tagged)}</tr>"
-
-    body = "".join(row("td", cells) for cells in shown.rows)
-    table = f"<table><thead>{row('th', shown.header)}</thead><tbody>{body}</tbody></table>"
-    return _without_maths(table + "".join(f"<p><small>{html.escape(n)}</small></p>" for n in shown.notes))
-
-
-def finding_html(finding: "Finding") -> str:
-    labels = ", ".join([f"{finding.name} v{finding.version}", *finding.labels])
-    heading = f"<p><strong>{html.escape(finding.title)}</strong><br><small>{html.escape(labels)}</small></p>"
-    body = result_html(finding.result) if finding.result else f"<p>{html.escape(finding.reason or '')}</p>"
-    return _without_maths(heading + body)
-
-
-def _without_maths(markup: str) -> str:
-    """Jupyter would typeset whatever lies between two dollar signs."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+def _lead_is_shared(result: Result) -> bool:
+    return sum(bool(rank and rank.tied_with_leader) for rank in result.ranks) > 1
 
 
 def _hides_invalid(result: Result) -> bool:

@@ -197,7 +197,7 @@ class Evaluation:
         # As JSON, which is how results are signed, and which holds integers of any size.
         stored = msgspec.json.encode(_Outcome(result, verdict, key_columns(result)))
         self._cache.save(f"{_RESULTS}/{key}", stored)
-        if key.startswith("0"):
+        if key.startswith("0"):  # Now and then: pruning looks at every file.
             self._cache.prune(_RESULTS, KEPT_RESULTS)
         self._outcomes[key] = msgspec.json.decode(stored, type=_Outcome)
         return self._outcomes[key]

@@ -6,12 +6,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from labbook.engine import Result
-from labbook.findings import display
+from labbook.findings import display, jupyter
 from labbook.findings.definition import Definition
 
 Status = Literal["current", "withdrawn", "contested", "broken"]
 Verdict = Literal["supported", "contradicted", "inconclusive"]
 Timing = Literal["recorded before its data", "post hoc"]
+WAITING = "waiting for data"
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -63,20 +64,27 @@ class Finding(Struct, frozen=True, kw_only=True):
         labels = [
             "draft" if self.entry is None else None,
             self.status if self.status != "current" else None,
-            "waiting for data" if self.waiting_for else self.verdict,
+            WAITING if self.waiting_for else self.verdict,
             "exhaustive" if self.exhaustive else None,
             self.timing,
         ]
         return [label for label in labels if label]
 
+    @property
+    def standing(self) -> str:
+        """Its status, unless it waits for data."""
+        return WAITING if self.waiting_for else self.status
+
+    @property
+    def byline(self) -> str:
+        return ", ".join([f"{self.name} v{self.version}", *self.labels])
+
     def without_result(self, status: Status, reason: str, because_of: tuple[str, ...] = ()) -> "Finding":
         return replace(self, status=status, reason=reason, because_of=because_of, result=None, verdict=None)
 
     def __repr__(self) -> str:
-        heading = f"{self.title} ({', '.join([f'{self.name} v{self.version}', *self.labels])})"
-        return "\n".join(
-            [heading, *(display.text_lines(self.result) if self.result else [self.reason or ""])]
-        )
+        lines = display.text_lines(self.result) if self.result else [self.reason or ""]
+        return "\n".join([f"{self.title} ({self.byline})", *lines])
 
     def _repr_html_(self) -> str:
-        return display.finding_html(self)
+        return jupyter.finding_html(self)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from labbook.findings.finding import Status, Verdict
+from labbook.findings.finding import WAITING, Status, Verdict
 from labbook.stats import Estimate
 
 Value = Estimate | str | int | float | bool | None
@@ -21,7 +21,7 @@ class Side(Struct, frozen=True, omit_defaults=True):
 
     @property
     def standing(self) -> str:
-        return "waiting for data" if self.waiting else self.status
+        return WAITING if self.waiting else self.status
 
 
 class Change(Struct, frozen=True, omit_defaults=True):

@@ -149,10 +149,8 @@ class Recomputation:
 
     def _amended(self, entry_id: str, record: Record) -> list[Record]:
         """The earlier wordings of the entry that this record amends, if it does."""
-        state, targets = (
-            self._state,
-            (effect.target for effect in record.effects if isinstance(effect, Amend)),
-        )
+        state = self._state
+        targets = (effect.target for effect in record.effects if isinstance(effect, Amend))
         wordings = (wording for target in targets for wording in state.wordings(target))
         return [state.records[wording] for wording in wordings if state.graph.precedes(wording, entry_id)]
 

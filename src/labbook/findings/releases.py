@@ -83,11 +83,12 @@ def stored(state: State, objects: Objects, entry_id: str) -> Iterator[Released]:
 
 
 def as_finding(released: Released, versions: Versions) -> Finding:
-    standing = "waiting for data" if released.waiting_for else released.status
-    return Finding(
+    finding = Finding(
         **{name: getattr(released, name) for name in Released.__struct_fields__},
         definition=versions.definition(released.name, released.entry),
-        reason=None if released.result else f"It was {standing} at this release.",
+    )
+    return (
+        finding if finding.result else replace(finding, reason=f"It was {finding.standing} at this release.")
     )
 
 

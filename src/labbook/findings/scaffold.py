@@ -8,8 +8,8 @@ from labbook.findings.definition import Definition
 from labbook.ledger.record import IDENTIFIER
 
 HINTS = """\
-# claim: exceeds(rate, 0.5)    A condition on each row. It gives the finding its verdict.
-# rank: true                   Shows the rows as a leaderboard.
+# claim: exceeds(rate, 0.5)    A condition on the query's own columns. It gives the verdict.
+# rank: true                   Adds each row's rank. The rows keep the query's order.
 # limits: What this does not show.
 """
 _ARMS = ("model", "policy", "agent", "system", "arm", "variant", "condition", "treatment", "method")

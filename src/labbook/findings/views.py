@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from labbook.engine import Result
-from labbook.findings import copies, display
+from labbook.findings import copies, display, jupyter
 from labbook.findings.audit_note import AuditNote, AuditNotes
 from labbook.findings.finding import Finding
 from labbook.findings.findings import Findings
@@ -25,7 +25,7 @@ class ShownResult(Result, frozen=True):
         return "\n".join(display.text_lines(self))
 
     def _repr_html_(self) -> str:
-        return display.result_html(self)
+        return jupyter.result_html(self)
 
 
 class FindingView(Finding, frozen=True, kw_only=True):
@@ -46,7 +46,7 @@ class FindingList(list[Finding]):
         return "\n\n".join(map(repr, self)) or "[]"
 
     def _repr_html_(self) -> str:
-        return "".join(map(display.finding_html, self))
+        return "".join(map(jupyter.finding_html, self))
 
 
 class Recorded(Struct, frozen=True):
@@ -65,9 +65,7 @@ class ReleaseSummary(Struct, frozen=True):
 
     @classmethod
     def of(cls, name: str, findings: list[Finding]) -> "ReleaseSummary":
-        without = {
-            f.name: "waiting for data" if f.waiting_for else f.status for f in findings if not f.result
-        }
+        without = {finding.name: finding.standing for finding in findings if not finding.result}
         return cls(name, tuple(finding.name for finding in findings), without)
 
 

@@ -75,7 +75,6 @@ class Edition:
         self.authors = {member.key: member.name for member in contents.provenance.members}
         self._own_paths = own_paths
         self._refs: dict[str, Ref] = {}
-        self._moves: dict[str, tuple[Move, ...]] = {}
 
     @cached_property
     def updated(self) -> str:
@@ -105,6 +104,7 @@ class Edition:
         found = {
             name: known.get(name) or read_wording(self.objects, record) for name, record in records.items()
         }
+        # Saving all for the sake of a few would cost more than reading those again.
         if len(found.keys() ^ known.keys()) > len(found) // 50:
             self.contents.cache.save("site/wordings", found)
         return found
@@ -116,10 +116,7 @@ class Edition:
         return (self.objects.load(stated[-1], TableRules).outcome or "").lower() if readable else ""
 
     def moves(self, record_id: str) -> tuple[Move, ...]:
-        if record_id not in self._moves:
-            signed = self.state.records[record_id].moves
-            self._moves[record_id] = self.findings.signed_moves(record_id) if signed else ()
-        return self._moves[record_id]
+        return self.findings.signed_moves(record_id) if self.state.records[record_id].moves else ()
 
     def entry(self, record_id: str) -> Entry:
         return self.entries.get(record_id) or self.state.entry(record_id)
@@ -136,7 +133,7 @@ class Edition:
         return self._refs[record_id]
 
     def refs(self, record_ids: Iterable[str]) -> tuple[Ref, ...]:
-        return tuple(map(self.ref, dict.fromkeys(record_ids)))
+        return tuple(map(self.ref, dict.fromkeys(record_ids))) if record_ids else ()
 
     def prose(
         self, text: str, frozen: dict[str, str] | None = None, attached: Sequence[Attachment] = ()
@@ -144,11 +141,11 @@ class Edition:
         """Its numbers are live, unless they are `frozen`."""
         quotes = "{{" in text and frozen != {}
         pieces = tuple(map(_piece, self.findings.prose(text, frozen))) if quotes else (text,)
-        named = {unquote(a or b) for a, b in _DESTINATION.findall(text)} if "]" in text else ()
-        files, images = (
-            {each.name: each.url for each in attached},
-            {each.name: each.image for each in attached},
-        )
+        if "]" not in text:
+            return Prose(pieces)
+        named = {unquote(a or b) for a, b in _DESTINATION.findall(text)}
+        files = {each.name: each.url for each in attached}
+        images = {each.name: each.image for each in attached}
         links, shown = {}, {}
         for name in sorted(named):
             file = posixpath.basename(name)

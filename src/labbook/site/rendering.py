@@ -118,14 +118,14 @@ class _Plugin(BasePlugin):  # type: ignore[type-arg, no-untyped-call]
         self._written, self._stand_ins = written, stand_ins
         environment = config.theme.get_env()
         environment.loader = _Loader(config.theme.dirs)
-        environment.bytecode_cache, environment.optimized = compiled_templates(cache), False
+        environment.bytecode_cache = compiled_templates(cache)
+        environment.optimized = False  # As for labbook's own templates.
         config.theme.get_env = lambda: environment  # type: ignore[method-assign]
 
     def on_pre_build(self, *, config: MkDocsConfig) -> None:
         if self._stand_ins is not None:
-            config.docs_dir = (
-                config.site_dir
-            )  # Empty, so mkdocs is spared listing pages that it will not render.
+            # Empty, so mkdocs is spared listing pages that it will not render.
+            config.docs_dir = config.site_dir
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         sources = self._written.sources

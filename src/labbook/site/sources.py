@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
 from hashlib import sha256
 from operator import attrgetter
 from pathlib import Path
@@ -37,7 +36,8 @@ class Source(Struct, frozen=True):
 
 
 def key_of(*values: object) -> bytes:
-    return sha256(_code() + msgspec.msgpack.encode(values, enc_hook=repr)).digest()
+    """It need not cover the code: keys are kept only in the cache, which other code does not trust."""
+    return sha256(msgspec.msgpack.encode(values, enc_hook=repr)).digest()
 
 
 def walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -101,11 +101,3 @@ def write_file(path: str, content: bytes | Path) -> None:
     else:
         with open(path, "xb") as file:
             file.write(content)
-
-
-@cache
-def _code() -> bytes:
-    """Changes with any template or module of the site."""
-    found = walk(Path(__file__).parent)
-    stamps = sorted(files.stamp(file.stat()) for path, file in found if not path.endswith(".pyc"))
-    return sha256(repr(stamps).encode()).digest()

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from html import escape
 from pathlib import Path
 from typing import TypeVar
@@ -128,6 +128,7 @@ def size(length: int) -> str:
     return f"{length / 1e6:.1f} MB" if length >= 10**6 else f"{max(1, round(length / 1e3))} kB"
 
 
+@lru_cache(maxsize=4096)
 def phrases(text: str) -> str:
     """A list that a line may break only at its commas."""
     if ", " not in text:

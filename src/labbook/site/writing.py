@@ -1,5 +1,6 @@
 """Writes the site's Markdown and assets from a verified ledger."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from labbook.site.pages.verify import verify_pages
 from labbook.site.scaffold import write_work_folder
 from labbook.site.settings import Settings
 from labbook.site.sources import Source, mirror, refuse_links
+
+_PAGE_ENDING = re.compile(r"(^|/)(index\.md|README\.md|index\.html)$|\.md$")
 
 
 class Written(Struct, frozen=True):
@@ -87,10 +90,7 @@ def _generated(edition: Edition) -> Iterator[Source]:
 
 def _address(path: str) -> str:
     """The same for two files that would be served from one place."""
-    for ending in ("index.md", "README.md", "index.html", ".md"):
-        if f"/{path}".endswith(f"/{ending}" if ending != ".md" else ending):
-            return path.removesuffix(ending).rstrip("/").lower()
-    return path.lower()
+    return _PAGE_ENDING.sub("", path).lower()
 
 
 def _warnings(edition: Edition) -> Iterator[str]:

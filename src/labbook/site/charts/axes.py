@@ -33,9 +33,9 @@ class Axis(Struct, frozen=True):
         """The ends of its interval. A side without a bound runs to the edge."""
         if figure.exhaustive or figure.estimate is None or (figure.low is None and figure.high is None):
             return None
-        return 0 if figure.low is None else self.at(figure.low), 100 if figure.high is None else self.at(
-            figure.high
-        )
+        start = 0 if figure.low is None else self.at(figure.low)
+        end = 100 if figure.high is None else self.at(figure.high)
+        return start, end
 
 
 def as_figure(cell: object) -> Estimate | None:

@@ -33,7 +33,7 @@ def downloads(edition: Edition, cards: Sequence[Card]) -> Iterator[Source]:
     yield Source("findings.json", key_of(findings), partial(findings_json, findings))
     for finding in findings:
         stem, key = f"findings/{finding.name}/{finding.name}", key_of(finding)
-        yield Source(f"{stem}.json", key, partial(_json, _described(finding)))
+        yield Source(f"{stem}.json", key, partial(_finding_json, finding))
         if finding.result:
             yield Source(f"{stem}.csv", key, partial(_csv, finding.result))
         yield edition.templates.file(f"findings/{finding.name}/badge.svg", "badge.svg", _badge(finding))
@@ -64,14 +64,16 @@ def _json(value: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
 
 
+def _finding_json(finding: Finding) -> bytes:
+    return _json(_described(finding))
+
+
 def _csv(result: Result) -> bytes:
     return csv_text(result).encode()
 
 
 def _badge(finding: Finding) -> Badge:
-    standing = (
-        "waiting for data" if finding.waiting_for else finding.verdict if finding.result else finding.status
-    )
+    standing = finding.verdict if finding.result else finding.standing
     says = ", ".join(filter(None, [_headline(finding), standing, None if finding.entry else "draft"]))
     says = says if len(says) <= _LONGEST_BADGE else says[: _LONGEST_BADGE - 1] + "…"
     return Badge(finding.name, says, _COLOURS[tone(standing or "")], (_width(finding.name), _width(says)))

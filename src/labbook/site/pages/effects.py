@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.findings import Definition
 from labbook.ledger import effects
@@ -95,4 +96,4 @@ def _regrade(edition: Edition, regrade: effects.Regrade, how: Regrading | None) 
         and (open_table or change.name.lower() == outcome or how.columns.get(change.name) == "BOOLEAN")
     )
     says = f"Regraded {how.rows:,} of {count(how.of, 'row')} in"
-    return Deed(says, regrade.table, f"data/#table-{regrade.table}", tuple(facts), matrices=matrices)
+    return replace(_on_table(says, regrade.table, facts=tuple(facts)), matrices=matrices)

@@ -152,7 +152,7 @@ class EntryPages:
             redactions=redactions,
             links=links_of(edition, entry, incoming=True),
             chain=chain_of(edition, entry) if entry.links or entry.backlinks else None,
-            deeds=tuple(deeds_of(edition, entry.id)),
+            deeds=tuple(deeds_of(edition, entry.id)) if kinds else (),
             moves=move_tables(edition, edition.moves(entry.id), _MOVED_ROWS),
             receipt=tuple(receipt.facts()) if receipt else (),
             audit=audit,
@@ -171,8 +171,10 @@ class EntryPages:
         return Words(wording.title, prose, record.recorded_at, edition.authors[record.signer])
 
     def _findings_moved(self, entries: Sequence[str]) -> tuple[str, ...]:
+        if not entries:
+            return ()
         names = {move.finding for entry_id in entries for move in self._edition.moves(entry_id)}
-        standing = self._edition.all_findings if names else {}
+        standing = self._edition.all_findings
         return tuple(sorted(name for name in names if name in standing and standing[name].result))
 
 

@@ -1,6 +1,6 @@
 """The before and after of findings, as tables."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -53,8 +53,10 @@ class MoveTable(Struct, frozen=True):
         ]
 
 
-def move_tables(edition: Edition, moves: Iterable[Move], rows: int) -> tuple[MoveTable, ...]:
+def move_tables(edition: Edition, moves: Sequence[Move], rows: int) -> tuple[MoveTable, ...]:
     """Flipped verdicts and lost findings first."""
+    if not moves:
+        return ()
     tables = (
         MoveTable(
             move.finding,
