@@ -68,6 +68,20 @@ def test_what_lies_beside_the_results_does_not_become_a_trial(reads, refusal, sa
     assert "two formats" in refusal(tmp_path / "out")
 
 
+def test_a_line_is_skipped_in_several_files_only_if_it_is_the_same_in_each(reads, refusal, saved, workbook):
+    paths = [
+        saved("model,cost\n,USD\na,1\na,2\nTotal,3\n", "a.csv"),
+        saved("model,cost\r\n,USD\r\nb,1\r\nb,2\r\n", "b.csv"),
+        saved("model,cost\n,USD\nc,1\nc,2\nc,4\n", "c.csv"),
+    ]
+    assert reads(paths[:2], skip_lines=(2, 5)).one("count(*), sum(cost)") == (4, 6)
+    assert "--skip-line 5 would leave that line out of a.csv and of c.csv" in refusal(
+        paths, skip_lines=(2, 5)
+    )
+    sheet = workbook(data=[["model", "cost"], ["d", 1], ["d", 2]])
+    assert "and of runs.xlsx" in refusal([paths[1], sheet], skip_lines=(2,))
+
+
 def test_a_copy_of_a_file_is_refused_unless_appended(reads, refusal, saved):
     paths = [saved(CSV, "a.csv"), saved(CSV, "a copy.csv")]
     assert "count twice" in refusal(paths)

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,7 @@ def read_files(job: Job, given: Sequence[Any]) -> tuple[list[Piece], list[Source
         logs = []
     if not job.options.append:
         _check_no_exports(files)
+    _check_skipped_lines(job, files)
     for _, run in groupby(files, key=lambda file: file.format):
         group = list(run)
         name = inputs.several(group)
@@ -62,6 +63,33 @@ def _check_no_exports(files: Sequence[File]) -> None:
                     f"{first.name} and {file.name} may hold the same rows in two formats, which would count "
                     "twice. Name one of them, or add --append if they really are different trials."
                 )
+
+
+def _check_skipped_lines(job: Job, files: Sequence[File]) -> None:
+    """--skip-line acts on every file, and the line of one file's total may hold another's trial."""
+    lined = [file for file in files if file.format != "parquet"]
+    if not job.options.skip_lines or len(lined) < 2:
+        return
+    seen: dict[int, tuple[File, str | None]] = {}
+    for file in lined:
+        for number, text in _lines_numbered(file, job.options.skip_lines):
+            first, first_text = seen.setdefault(number, (file, text))
+            if first is not file and (text is None or text != first_text):
+                raise RefusedError(
+                    f"--skip-line {number} would leave that line out of {first.name} and of {file.name} too, "
+                    "and it may be a trial in one of them. Delete the line, or record its file on its own."
+                )
+
+
+def _lines_numbered(file: File, numbers: Collection[int]) -> Iterator[tuple[int, str | None]]:
+    """Those that are not blank. A workbook's are not looked up, and have no text."""
+    if file.format == "workbook":
+        yield from ((number, None) for number in numbers)
+        return
+    with file.path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in zip(range(1, max(numbers) + 1), lines, strict=False):
+            if number in numbers and line.strip():
+                yield number, line.strip()
 
 
 def _check_distinct(sources: Sequence[Source]) -> None:
