@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from labbook import RefusedError
@@ -62,11 +64,18 @@ def test_the_order_does_not_follow_the_grade(book, runs):
 
 
 @pytest.mark.parametrize(
-    ("columns", "message"), [("log,Passed", "is the grade"), ("log,tags", "give the grade away")]
+    ("columns", "message"), [("log,Passed", "holds the grade"), ("log,tags", "give the grade away")]
 )
 def test_a_column_that_gives_the_grade_away_is_refused(book, runs, columns, message):
     with pytest.raises(RefusedError, match=message):
         shown(book, transcript=columns)
+
+
+def test_the_scorers_own_output_in_a_log_is_no_transcript(book):
+    book.record(Path(__file__).parents[1] / "readers/logs/inspect/errors.eval", "runs")
+    with pytest.raises(RefusedError, match="grading holds the grade"):
+        shown(book, transcript="transcript,grading")
+    assert shown(book, transcript="transcript")[1].drawn == 5
 
 
 def test_a_copy_of_the_grade_inside_a_transcript_is_hidden(book):

@@ -16,6 +16,8 @@ from labbook.errors import RefusedError
 # A column gives the grade away if a few short values, each seen often, always tell it.
 _TELLTALE_CHARACTERS = 30
 _TELLTALE_REPEATS = 4
+_SCORERS_COLUMNS = ("grading", "scores")
+"""In a table of evaluation logs, these repeat the grade under other names."""
 
 
 class Drawn(Struct, frozen=True, gc=False):
@@ -28,10 +30,11 @@ class Drawn(Struct, frozen=True, gc=False):
 def transcript_columns(population: Population, names: Sequence[str], source: TableSource | None) -> list[str]:
     table = source or population.table
     columns = [column_of(table.name, table.columns, name) for name in dict.fromkeys(names)]
+    is_log = "task_item" in table.columns
     for column in columns:
-        if column.lower() in _grade_names(population):
+        if column.lower() in _grade_names(population) or (is_log and column in _SCORERS_COLUMNS):
             raise RefusedError(
-                f"{column} is the grade, and labellers are blind to it. Leave it out of --transcript."
+                f"{column} holds the grade, and labellers are blind to it. Leave it out of --transcript."
             )
     return columns
 
