@@ -5,7 +5,7 @@ import shlex
 import click
 from msgspec.structs import asdict
 
-from labbook.cli.options import complete_ref, json_option, open_notebook
+from labbook.cli.options import as_of_option, json_option, open_notebook
 from labbook.cli.output import print_json, say, warn
 from labbook.phrases import count
 
@@ -13,7 +13,7 @@ from labbook.phrases import count
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(dir_okay=False))
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if any is stale.")
-@click.option("--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry.")
+@as_of_option
 @json_option
 def embed(files: tuple[str, ...], check: bool, as_of: str | None, as_json: bool) -> int:
     """Refresh the marked numbers and tables in Markdown and LaTeX files.

@@ -2,7 +2,7 @@
 
 import click
 
-from labbook.cli.options import complete_ref, json_option, open_notebook
+from labbook.cli.options import as_of_option, json_option, open_notebook
 from labbook.cli.output import print_json, say, say_columns, warn
 from labbook.notebook.exports import EXPORT_FORMATS, ExportFormat
 from labbook.phrases import count
@@ -13,7 +13,7 @@ from labbook.phrases import count
 @click.argument("path", type=click.Path())
 @click.option("--table", "tables", metavar="NAME", multiple=True, help="Only this table; repeat for more.")
 @click.option("--finding", "findings", metavar="NAME", multiple=True, help="Only this finding; likewise.")
-@click.option("--as-of", metavar="REF", shell_complete=complete_ref, help="As things stood at that entry.")
+@as_of_option
 @click.option("--licence", "--license", metavar="URL", help="For eln: the terms of reuse, or their address.")
 @click.option("--force", is_flag=True, help="Replace a file that is not an earlier export.")
 @json_option
