@@ -76,6 +76,12 @@ def test_sound_joins_of_the_honesty_runs_pass(honesty, find):
         "SELECT avg(passed::INT) FROM (SELECT i, price, passed FROM flat, models GROUP BY ALL)",
         "SELECT rate(p) FROM models, flat f, LATERAL (SELECT bool_or(passed) AS p FROM flat WHERE i = f.i) "
         "JOIN range(2) ON true",
+        "SELECT rate(passed) FROM (UNPIVOT flat ON i, x)",
+        "SELECT avg(passed::INT) FROM flat UNPIVOT (v FOR n IN (i, x))",
+        "SELECT sum(score) FROM (UNPIVOT runs ON COLUMNS('^(task|epoch)$')::DOUBLE)",
+        "SELECT rate(p) FROM flat UNPIVOT (v FOR n IN (i, x)) AS u(m, p)",
+        "SELECT average(value) FROM (UNPIVOT (SELECT i, x FROM flat, range(2)) ON i, x) WHERE name = 'x'",
+        "SELECT average(value) FROM (UNPIVOT flat ON i, x), range(2)",
         "PIVOT (SELECT model, score FROM runs JOIN flat USING (model)) ON model USING sum(score)",
     ],
 )
@@ -101,6 +107,18 @@ def test_a_row_that_reaches_an_aggregate_twice_is_refused(find, query):
         "SELECT rate(passed) FROM (SELECT DISTINCT i, passed FROM flat, models)",
         "SELECT rate(passed) FROM (SELECT task, epoch, runs.model, passed FROM runs, models GROUP BY ALL)",
         "SELECT rate(p) FROM models m, LATERAL (SELECT bool_or(passed) AS p FROM flat WHERE model = m.model)",
+        "SELECT name, rate(passed), sum(value) FROM (UNPIVOT flat ON i, x) GROUP BY ALL",
+        "SELECT model, count(*), avg(value), average(value), max(passed) FROM (UNPIVOT flat ON i, x) GROUP BY ALL",
+        "SELECT family, sum(value * price) FROM (UNPIVOT flat ON i, x) JOIN models USING (model) GROUP BY ALL",
+        "SELECT average(value) FROM (FROM (UNPIVOT flat ON i, x) UNION ALL FROM (UNPIVOT flat ON x, i) WHERE false)",
+        "SELECT sum(n) FROM (UNPIVOT (SELECT count(*) AS n, min(x) AS a, max(x) AS b FROM flat) ON a, b)",
+        "SELECT count(*) FROM (SELECT count(*) OVER (ORDER BY i ROWS UNBOUNDED PRECEDING) AS n FROM flat) "
+        "JOIN flat ON i = n - 1",
+        "SELECT count(*) FROM (SELECT count(*) OVER (PARTITION BY model) AS n FROM flat) JOIN range(11) ON range = n",
+        "SELECT count(*) FROM (SELECT dense_rank() OVER (ORDER BY model) AS n FROM flat) JOIN range(4) ON range = n",
+        "SELECT average(v) FROM flat UNPIVOT (v FOR n IN (i AS both_, x AS both_))",
+        "SELECT rate(value = 'a', cluster := NULL) FROM (UNPIVOT (SELECT model, unnest(tags) AS tag FROM runs) ON model, tag) "
+        "WHERE name = 'tag'",
         "SELECT sum(a.r.estimate) FROM findings.board a, findings.board b",
         "SELECT average(score - m) FROM runs JOIN (SELECT model, avg(score) AS m FROM runs GROUP BY ALL) USING (model)",
         f"SELECT count(*) FROM {NUMBERED.format('ORDER BY i', 'flat')} "
@@ -119,6 +137,31 @@ def test_sound_joins_pass_untouched(find, query):
 def test_a_row_number_in_arbitrary_order_is_no_key(find, order):
     with pytest.raises(RefusedError, match="positional"):
         find(f"SELECT 1 FROM {NUMBERED.format(order, 'runs')} a, flat WHERE a.n - 1 = flat.i")
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "count(*) OVER (ROWS UNBOUNDED PRECEDING)",
+        "count(*) OVER (ORDER BY passed ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)",
+        "sum(1) OVER (PARTITION BY model ROWS UNBOUNDED PRECEDING)",
+        "count(*) OVER (ORDER BY _row)",
+        "rank() OVER (ORDER BY _row)",
+        "dense_rank() OVER (ORDER BY _row)",
+    ],
+)
+def test_a_running_count_in_arbitrary_order_is_no_key(find, number):
+    with pytest.raises(RefusedError, match="positional"):
+        find(f"SELECT 1 FROM (SELECT {number} AS n FROM runs) a, flat WHERE a.n - 1 = flat.i")
+
+
+@pytest.mark.parametrize(
+    "columns", ["i, x", "COLUMNS(* EXCLUDE (model, passed))", "COLUMNS('^[ix]$')::DOUBLE"]
+)
+def test_unpivot_gives_each_value_once_beside_the_columns_that_it_keeps(find, columns):
+    result = find(f"SELECT name, rate(passed), average(value) FROM (UNPIVOT flat ON {columns}) GROUP BY ALL")
+    found = [(name, rate.k, rate.n, mean.estimate) for name, rate, mean in result.rows]
+    assert found == [("i", 8, 30, 14.5), ("x", 8, 30, pytest.approx(14.5 / 7))]
 
 
 def test_ad_hoc_joins_are_checked_only_under_an_estimator(lab):

@@ -27,7 +27,7 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
     scope = grouping.scope
     if not scope.joined or allowed & scope.joined:
         return
-    is_free = all(origin.is_summary for origin in scope.origins)
+    are_summaries = all(origin.is_summary for origin in scope.origins)
     found = {}
     for call in aggregates:
         name = syntax.function_name(call)
@@ -36,6 +36,9 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
         arguments = syntax.arguments(call)
         values = scope.lineage(arguments[:1] if name in functions.ESTIMATORS else arguments)
         # Summaries join freely, but an estimator would take each repeat of one value for new evidence.
+        is_free = are_summaries and not any(
+            each.is_reshaped for each in scope.origins if each.id in values.origins
+        )
         if is_free and not (name in functions.ESTIMATORS and len(values.origins) == 1):
             continue
         condition = rows_taken(call)
@@ -87,10 +90,13 @@ def _refuse_repeats(
             f"The join under {name}() refers to the query around it, so it cannot be checked for repeated rows. "
             f"Move it to a CTE. {allowing}"
         ) from None
+    cause, advice = "a join", "Join on columns that identify a row, or aggregate the other side first."
+    if scope.joined == {"unpivot"}:
+        cause, advice = "UNPIVOT", "Group by the column of names that it makes, or aggregate before it."
+    repeated = "a subquery" if PREFIX in first.name else first.name
     raise RefusedError(
-        f"The query fans out: a join repeats rows of {first.name if PREFIX not in first.name else 'a subquery'}, so "
-        f"{name}() would count them more than once in one group. For example:{_examples(grouping, first, condition)}\n"
-        f"Join on columns that identify a row, or aggregate the other side first. {allowing}"
+        f"The query fans out: {cause} repeats rows of {repeated}, so {name}() would count them more than once in "
+        f"one group. For example:{_examples(grouping, first, condition)}\n{advice} {allowing}"
     )
 
 

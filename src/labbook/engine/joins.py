@@ -85,7 +85,7 @@ def _refuse_positional(session: Session, join: Join, conditions: Sequence[Node])
     how = (
         "POSITIONAL JOIN"
         if join.kind == "POSITIONAL"
-        else "a row_number() whose ORDER BY is missing or has ties"
+        else "a row_number() or running count whose ORDER BY is missing or has ties"
     )
     raise RefusedError(
         f"The join of {_label(join.left)} to {_label(join.right)} is positional: {how} pairs rows by the order in "

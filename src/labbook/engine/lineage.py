@@ -37,6 +37,8 @@ class Origin(Struct, frozen=True, kw_only=True):
     name: str
     tables: tuple[TableSource, ...] = ()
     is_summary: bool = False
+    is_reshaped: bool = False
+    """A summary in form only: UNPIVOT has laid a table's rows out anew."""
     is_constant: bool = False
     """Written in the query, as range() and VALUES are, and so no sample of anything."""
     has_outcome: bool = False
@@ -46,6 +48,10 @@ class Origin(Struct, frozen=True, kw_only=True):
     has_stored_ids: bool = False
     """Its rows have the ids of a table's rows, and so are the same rows wherever that table is used."""
     invalid: Invalid = "lost"
+
+    @property
+    def must_not_repeat(self) -> bool:
+        return self.is_reshaped or not self.is_summary
 
     @property
     def carries_invalid(self) -> bool:
@@ -72,7 +78,7 @@ class Lineage(Struct, frozen=True, kw_only=True):
     is_pooled: bool = False
     """An aggregate or a window made it of several rows, so an invalid trial has no value for it."""
     numberings: tuple[Callable[[], bool], ...] = ()
-    """For each row_number() in it, whether its order is arbitrary."""
+    """For each row_number() or running count in it, whether its order is arbitrary."""
 
     def renumbered(self, ids: Mapping[int, int]) -> "Lineage":
         return replace(
@@ -104,7 +110,7 @@ class Relation(Struct, frozen=True, kw_only=True):
     """None if they cannot be known without the query around it."""
     origins: tuple[Origin, ...] = ()
     joined: frozenset[str] = frozenset()
-    """The names of whatever may have repeated an origin's rows: joined tables, unnest, UNION ALL."""
+    """The names of whatever may have repeated an origin's rows: joined tables, unnest, UNPIVOT, UNION ALL."""
     checks: tuple[Check, ...] = ()
 
 

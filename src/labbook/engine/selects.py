@@ -34,12 +34,8 @@ class Select:
     def __init__(
         self, node: Node, selection: Selection, allowed_joins: frozenset[str], is_outermost: bool
     ) -> None:
-        self.node, self.selection, self.allowed, self.is_outermost = (
-            node,
-            selection,
-            allowed_joins,
-            is_outermost,
-        )
+        self.node, self.selection = node, selection
+        self.allowed, self.is_outermost = allowed_joins, is_outermost
         self.session, self.scope = selection.session, selection.scope
         self.values = [item.value for item in selection.items]
         self._outputs = [self.values, node.get("having"), node.get("qualify"), node.get("modifiers")]
@@ -191,7 +187,7 @@ class Select:
         if value["class"] == "COLUMN_REF":
             return found
         calls = list(syntax.expressions(value, "FUNCTION", "WINDOW"))
-        numberings = [self._numbering(call) for call in calls if call["type"] == "WINDOW_ROW_NUMBER"]
+        numberings = [self._numbering(call) for call in calls if _numbers_rows(call)]
         is_pooled = self.scope.is_pooled(value) or any(
             call["class"] == "WINDOW" or functions.is_aggregate(call) for call in calls
         )
@@ -207,6 +203,8 @@ class Select:
     def _numbering(self, window: Node) -> Callable[[], bool]:
         orders = [order["expression"] for order in window.get("orders", ())]
         names = {node["column_names"][-1].lower() for node in syntax.expressions(orders, "COLUMN_REF")}
+        if not _tells_ties_apart(window):
+            return lambda: names == {"_row"}
         is_unordered = not (names - {"_row"} or grouping.aggregates_in(orders))
         if is_unordered or self.is_grouped:
             return lambda: is_unordered
@@ -227,6 +225,21 @@ class Select:
         ):
             return with_tie_breaks(query, len(self.selection.names))
         return query
+
+
+def _numbers_rows(call: Node) -> bool:
+    is_running = call["type"] == "WINDOW_AGGREGATE" and syntax.function_name(call) in {
+        *functions.COUNTS,
+        "sum",
+    }
+    return is_running or call["type"] in ("WINDOW_ROW_NUMBER", "WINDOW_RANK", "WINDOW_RANK_DENSE")
+
+
+def _tells_ties_apart(window: Node) -> bool:
+    """A rank gives tied rows one number, and so does a count unless its frame is of ROWS."""
+    if window["type"] == "WINDOW_AGGREGATE":
+        return any(window[end].endswith("_ROWS") for end in ("start", "end"))
+    return bool(window["type"] == "WINDOW_ROW_NUMBER")
 
 
 def _has_ties(groups: Grouping) -> bool:

@@ -18,6 +18,7 @@ from labbook.engine import (
     scope,
     syntax,
     tables,
+    unpivots,
 )
 from labbook.engine.context import Context, Named, Run
 from labbook.engine.grouping import Grouping, aggregates_in
@@ -141,6 +142,8 @@ class Sources:
         relation = lineage.untraced(
             query, columns or None, behind.origins if behind else (), checks, is_summary
         )
+        if behind and "unpivot_names" in ref:
+            relation = unpivots.traced(self.session, relation, ref, behind)
         return scope.of_relation(relation, syntax.subquery(query, self._alias(ref)))
 
     def _generated(self, ref: Node, before: Scope | None) -> Scope:
