@@ -213,7 +213,7 @@ def test_bad_sql_gets_a_message_in_the_users_terms(find, query, message):
 
 
 def test_the_familiar_functions_are_what_duckdb_says_they_are():
-    aggregates, unrepeatable = functions.listed()
+    aggregates, unrepeatable = functions.listed().aggregates, functions.listed().unrepeatable
     assert aggregates >= functions.FAMILIAR_AGGREGATES | {"geomean"}
     assert not functions.FAMILIAR_SCALARS & (aggregates | unrepeatable)
     assert not (functions.ESTIMATORS | functions.ARITHMETIC) & {

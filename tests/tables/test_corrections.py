@@ -20,7 +20,7 @@ def test_a_regrade_joins_on_the_key_and_leaves_other_rows(book, run, rows):
     assert account == signed.report
     assert account.lines() == [
         "Regraded 2 of 3 rows in runs, matched on id: 1 changed, 1 not mentioned.",
-        "passed: 1 changed (false -> false: 1; false -> true: 1)",
+        "passed: 1 changed (false -> true: 1), 1 as before (false: 1)",
     ]
     assert "partly corrected" in book._snapshot().state.entry(run.id).flags
 

@@ -59,8 +59,8 @@ def regrade(
 ) -> None:
     """Write new grades over recorded rows.
 
-    Each row of FILE must match exactly one valid or invalid row, and its other columns are the new values. Rows
-    that it does not mention stay as they are.
+    Each row of FILE must match exactly one recorded row, valid or not, and its other columns are the new values.
+    Rows that it does not mention stay as they are.
 
     \b
     Examples:

@@ -38,12 +38,9 @@ def record_options_with(required: bool) -> Callable[[F], F]:
     return decorate
 
 
-record_options = record_options_with(required=True)
-
-
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(allow_dash=True))
-@record_options
+@record_options_with(required=True)
 @signing_options
 def record(
     files: tuple[str, ...], table: str, recording: "RecordOptions", signing: SigningOptions, as_json: bool
@@ -56,7 +53,7 @@ def record(
 
     \b
     Examples:
-      labbook record runs.csv --table runs --key model,task --outcome passed
+      labbook record runs.csv --table runs --key model,task,epoch --outcome passed --unit task
       labbook record alder.jsonl --table runs --set model=alder
       labbook record runs.csv --table runs --update 2026-10-26
       labbook record fixed.csv --table runs --overturns 2026-10-26 -m "The grader was wrong"
@@ -78,7 +75,7 @@ def show_recorded(report: "RecordReport") -> None:
         say(f"Invalid, and left out of {report.table}: {count(report.invalid, 'row')}.")
     origin = report.batch.origin
     if origin.note:
-        say("Kept as the batch's note, not as a row:", cut(" ".join(origin.note.split()), _NOTE_CHARACTERS))
+        say("Note:", cut(" ".join(origin.note.split()), _NOTE_CHARACTERS))
     for remark in origin.remarks:
         say(remark)
 

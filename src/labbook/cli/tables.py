@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from labbook.cli.options import complete_ref, json_option, open_notebook, signing_options
+from labbook.cli.options import as_of_option, json_option, open_notebook, signing_options
 from labbook.cli.output import print_json, say, say_columns, styled
 from labbook.cli.reading_options import RULES, complete_table, gathered
 from labbook.cli.record import show_columns
@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 
 _ENTRIES_SHOWN = 20
 _name_argument = click.argument("name", shell_complete=complete_table)
-_as_of_option = click.option(
-    "--as-of", metavar="REF", shell_complete=complete_ref, help="As it was once that entry was signed."
-)
 
 
 @click.group()
@@ -29,7 +26,7 @@ def table() -> None:
 
 
 @table.command("list")
-@_as_of_option
+@as_of_option
 @json_option
 def list_tables(as_of: str | None, as_json: bool) -> None:
     """List the tables with their numbers of rows.
@@ -49,7 +46,7 @@ def list_tables(as_of: str | None, as_json: bool) -> None:
 
 @table.command()
 @_name_argument
-@_as_of_option
+@as_of_option
 @json_option
 def show(name: str, as_of: str | None, as_json: bool) -> None:
     """Show a table's columns, rules and entries, what waits for a re-run, and any contests.
@@ -67,9 +64,8 @@ def show(name: str, as_of: str | None, as_json: bool) -> None:
     say("Columns:")
     show_columns(summary.columns, most=None)
     entries = summary.entries
-    say(
-        f"Entries{f' (the last {_ENTRIES_SHOWN} of {len(entries):,})' if len(entries) > _ENTRIES_SHOWN else ''}:"
-    )
+    is_long = len(entries) > _ENTRIES_SHOWN
+    say(f"Entries (the last {_ENTRIES_SHOWN} of {len(entries):,}):" if is_long else "Entries:")
     say_columns(
         ((entry.name, ", ".join(entry.did), entry.standing) for entry in entries[-_ENTRIES_SHOWN:]),
         indent="  ",
@@ -114,7 +110,9 @@ def _show_counts(name: str, counts: "Counts") -> None:
             f"Only in history.{name}:",
             ", ".join(f"{rows:,} {why}" for why, rows in past.items() if rows) + ".",
         )
-    if counts.invalid:
+    if counts.invalid and not counts.waiting:
+        say(f'To see the invalid trials: labbook sql "FROM invalid.{name}"')
+    elif counts.invalid:
         say(f"Waiting for a re-run (invalid.{name}):")
         for key in counts.waiting:
             say(" ", ", ".join(f"{column}={value}" for column, value in key.items()))

@@ -156,7 +156,9 @@ def _number(name: str, key: str, number: float | None) -> float:
 
 def _as_number(name: str, x: Node) -> Node:
     message = literal(refusal(f"{name}() takes booleans or numbers, and was given "))
-    advice = literal(". Compare or cast it, as in rate(grade = 'C').")
+    takes_passes = name in ("rate", "pass_at", "pass_all")
+    example = "grade = 'C'" if takes_passes else "rtrim(share, '%')::DOUBLE"
+    advice = literal(f". {'Compare' if takes_passes else 'Cast'} it, as in {example}.")
     checked = (
         "CASE WHEN typeof($1) = 'BOOLEAN' THEN $1::DOUBLE "
         f"WHEN regexp_full_match(typeof($1), {literal(_NUMBERS)}) THEN nullif($1::DOUBLE, 'NaN'::DOUBLE) "

@@ -54,14 +54,10 @@ def _exact(value: Decimal) -> int | float | str:
 
 def _plain(value: Any) -> Any:
     match value:
+        case float() if math.isinf(value):
+            return "Infinity" if value > 0 else "-Infinity"
         case float():
-            return (
-                value
-                if math.isfinite(value)
-                else None
-                if math.isnan(value)
-                else f"{value:f}".replace("inf", "Infinity")
-            )
+            return None if math.isnan(value) else value
         case None | bool() | int() | str():
             return value
         case Decimal():

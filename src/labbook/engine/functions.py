@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from msgspec import Struct
+
 from labbook.engine import sandbox
 from labbook.engine.syntax import Node, function_name
 
@@ -37,6 +39,7 @@ FAMILIAR_SCALARS = frozenset({
     "abs", "round", "floor", "ceil", "ln", "sqrt", "least", "greatest", "if", "nullif", "lower", "upper", "length",
     "trim", "concat", "contains", "replace", "starts_with", "ends_with", "regexp_matches", "regexp_extract",
     "split_part", "list_value", "struct_pack", "row", "unnest", "range", "generate_series", "error",
+    "typeof", "isfinite", "to_json", "from_json", "json_array", "json_extract",
 })  # fmt: skip
 _FAMILIAR = FAMILIAR_AGGREGATES | FAMILIAR_SCALARS | ESTIMATORS | ARITHMETIC
 
@@ -52,7 +55,7 @@ def is_aggregate(node: Node) -> bool:
     name = function_name(node)
     if name in _FAMILIAR:
         return name in FAMILIAR_AGGREGATES or name in ESTIMATORS
-    return name in listed()[0]
+    return name in listed().aggregates
 
 
 def is_unrepeatable(call: Node) -> bool:
@@ -60,12 +63,18 @@ def is_unrepeatable(call: Node) -> bool:
     if name in _FAMILIAR or call.get("is_operator") or call["class"] == "WINDOW":
         return False
     # With one argument, age() counts from today.
-    return name in listed()[1] or (name == "age" and len(call.get("arguments", ())) == 1)
+    return name in listed().unrepeatable or (name == "age" and len(call.get("arguments", ())) == 1)
+
+
+class Listed(Struct, frozen=True):
+    """Each kind includes the macros that call one."""
+
+    aggregates: set[str]
+    unrepeatable: set[str]
 
 
 @cache
-def listed() -> tuple[frozenset[str], frozenset[str]]:
-    """The aggregates and the unrepeatable functions, each with the macros that call one."""
+def listed() -> Listed:
     functions = sandbox.any_cursor().execute(
         "SELECT DISTINCT function_name, function_type, stability, macro_definition FROM duckdb_functions() "
         "WHERE function_type IN ('aggregate', 'macro') OR stability = 'VOLATILE'"
@@ -80,4 +89,4 @@ def listed() -> tuple[frozenset[str], frozenset[str]]:
                 aggregates.add(name)
             if changing.intersection(re.findall(r"\w+", body)):
                 changing.add(name)
-    return frozenset(aggregates), frozenset(changing)
+    return Listed(aggregates, changing)

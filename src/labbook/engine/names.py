@@ -8,6 +8,7 @@ from labbook.engine.result import Reads
 from labbook.engine.syntax import Node
 
 SCHEMAS = ("findings", "invalid", "history", "ledger")
+_FILE_SUFFIXES = ("csv", "tsv", "json", "jsonl", "parquet", "gz")
 
 
 def reads(sql: str) -> Reads:
@@ -55,14 +56,7 @@ def path(ref: Node) -> str:
 def is_file(ref: Node) -> bool:
     """FROM 'runs.csv', or FROM runs.csv."""
     schema, name = table_name(ref)
-    is_suffix = schema not in ("", *SCHEMAS) and name.lower() in (
-        "csv",
-        "tsv",
-        "json",
-        "jsonl",
-        "parquet",
-        "gz",
-    )
+    is_suffix = schema not in ("", *SCHEMAS) and name.lower() in _FILE_SUFFIXES
     return is_suffix or "." in name or "/" in name
 
 

@@ -129,9 +129,8 @@ class Planner:
         return Named(name, relation), definition
 
     def _recursive(self, node: Node, name: str, aliases: list[str], context: Context) -> Relation:
-        if any(map(functions.is_estimator, syntax.parts(node["right"]))) or node.get("cte_map", {}).get(
-            "map"
-        ):
+        has_with = node.get("cte_map", {}).get("map")
+        if has_with or any(map(functions.is_estimator, syntax.parts(node["right"]))):
             raise RefusedError(
                 "A recursive CTE cannot call an estimator in its recursive part, or hold a WITH."
             )

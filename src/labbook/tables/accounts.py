@@ -6,7 +6,16 @@ from msgspec import Struct
 
 from labbook.ledger.effects import Batch, Effect, Invalidate, Regrade, Rules
 from labbook.phrases import count
-from labbook.tables.stored import Columns, Delta, Invalidation, Origin, Regrading, Schema, TableRules
+from labbook.tables.stored import (
+    ColumnChange,
+    Columns,
+    Delta,
+    Invalidation,
+    Origin,
+    Regrading,
+    Schema,
+    TableRules,
+)
 from labbook.tables.table import Table
 
 
@@ -66,13 +75,7 @@ class Regraded(_Account, frozen=True, tag="regraded"):
             f"Regraded {details.rows:,} of {count(details.of, 'row')} in {self.table}, matched on "
             f"{', '.join(details.on)}: {details.changed:,} changed, {details.of - details.rows:,} not mentioned."
         ]
-        for change in details.changes:
-            cells = (f"{_shown(cell.old)} -> {_shown(cell.new)}: {cell.rows:,}" for cell in change.matrix)
-            name = f"{change.name} (new column)" if change.is_new else change.name
-            lines.append(
-                f"{name}: {change.changed:,} changed" + f" ({'; '.join(cells)})" * bool(change.matrix)
-            )
-        return lines
+        return [*lines, *map(_change, details.changes)]
 
 
 class Ruled(_Account, frozen=True, tag="ruled"):
@@ -134,6 +137,21 @@ def _delta(delta: Delta | None) -> Iterator[str]:
         yield f"Edited rows whose corrections still hold: {delta.corrected_edited:,}."
     if delta.corrected_retired:
         yield f"Corrected rows that were retired or re-run, with their corrections: {delta.corrected_retired:,}."
+
+
+def _change(change: ColumnChange) -> str:
+    name = f"{change.name} (new column)" if change.is_new else change.name
+    moved = [cell for cell in change.matrix if cell.old != cell.new]
+    same = [cell for cell in change.matrix if cell.old == cell.new]
+    line = f"{name}: {change.changed:,} changed"
+    if moved:
+        line += (
+            f" ({'; '.join(f'{_shown(cell.old)} -> {_shown(cell.new)}: {cell.rows:,}' for cell in moved)})"
+        )
+    if same:
+        counts = "; ".join(f"{_shown(cell.old)}: {cell.rows:,}" for cell in same)
+        line += f", {sum(cell.rows for cell in same):,} as before ({counts})"
+    return line
 
 
 def _shown(value: str | None) -> str:

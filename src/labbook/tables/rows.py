@@ -27,7 +27,7 @@ from labbook.tables.scans import (
     union,
 )
 from labbook.tables.stored import Columns
-from labbook.tables.stretches import stretches_of
+from labbook.tables.stretches import rows_in, stretches_of
 from labbook.tables.table import Table, with_missing
 from labbook.tables.validity import Validity
 
@@ -43,16 +43,15 @@ class Rows:
         self.table = table
         self.columns = columns or table.columns_for_rules
         log = table.log
-        self.batches = [act for act in log.batches if act.counts and file in (None, log.file_of(act.entry))]
+        self.batches = (
+            [act for act in log.counting if log.file_of(act.entry) == file] if file else log.counting
+        )
+        self.at_most = rows_in(self.batches) if file else log.counting_rows
+        """How many rows the batches store, retired ones included."""
         self.scanner = Scanner(table)
         self.patch = Patch(table, self.scanner.files, self.columns)
         self._stretches = stretches_of(table, self.scanner, self.batches, self.patch)
         self.validity = Validity(table, self.scanner.files, self._stretches)
-
-    @cached_property
-    def at_most(self) -> int:
-        """How many rows the batches store, retired ones included."""
-        return sum(sum(act.effect.rows) for act in self.batches)
 
     @cached_property
     def recorded(self) -> str:
@@ -165,7 +164,9 @@ class Rows:
             selects.append(versions(settled, "'settled'", grader))
         if patch.retirements:
             selects.append(versions(patch.retired.versions_inside(self._stored), "'retired'"))
-        if withdrawn := self._readable([act for act in table.log.batches if not act.counts]):
+        log = table.log
+        has_withdrawn = len(log.counting) < len(log.batches)
+        if has_withdrawn and (withdrawn := self._readable([act for act in log.batches if not act.counts])):
             selects.append(versions(self.scanner.scan(withdrawn, ever), "'withdrawn'", stored=ever))
         if regrades := self._readable(table.regrades):
             cells = Cells(table, regrades, ever)

@@ -71,11 +71,15 @@ class Stretch:
         return runs
 
 
+def rows_in(batches: Sequence[Act[Batch]]) -> int:
+    return sum(sum(act.effect.rows) for act in batches)
+
+
 def stretches_of(
     table: Table, scanner: Scanner, batches: Sequence[Act[Batch]], patch: Patch
 ) -> list[Stretch]:
     """One, or the bulk and then the tail."""
-    if table.log.stored_rows >= TAIL_ROWS:
+    if table.log.counting_rows >= TAIL_ROWS:
         totals = [0, *accumulate(sum(act.effect.rows) for act in batches)]
         bulk_rows = totals[-1] // TAIL_ROWS * TAIL_ROWS
         cut = next(number for number, total in enumerate(totals) if total >= bulk_rows)

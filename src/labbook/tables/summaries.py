@@ -45,7 +45,7 @@ class Counts(Struct, frozen=True, kw_only=True):
     retired: int
     withdrawn: int
     waiting: tuple[dict[str, str | None], ...]
-    """The key, or else the `_row`, of the first few invalid trials."""
+    """The keys of the first few invalid trials, if the table has a key."""
 
 
 class TableSummary(Struct, frozen=True, kw_only=True):
@@ -86,11 +86,11 @@ def count_rows(table: Table) -> Counts:
         regraded=fetched(table, f"SELECT count(*) FROM ({regraded})")[0][0] if regraded else 0,
         retired=rows.at_most - valid - invalid - settled,
         withdrawn=table.log.stored_rows - rows.at_most,
-        waiting=_first_waiting(rows) if invalid else (),
+        waiting=_first_waiting(rows) if invalid and table.key else (),
     )
 
 
 def _first_waiting(rows: Rows) -> tuple[dict[str, str | None], ...]:
-    names = rows.table.key or ("_row",)
+    names = rows.table.key
     query = sql("waiting", names=listed(names), trials=rows.queried, limit=WAITING_SHOWN)
     return tuple(dict(zip(names, values, strict=True)) for values in fetched(rows.table, query))

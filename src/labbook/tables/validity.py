@@ -8,7 +8,7 @@ from labbook.engine.quoting import identifier
 from labbook.tables.cached_files import CachedFiles
 from labbook.tables.row_sets import RowSet, cached_set, words_of
 from labbook.tables.scans import listed, sql
-from labbook.tables.stretches import Stretch
+from labbook.tables.stretches import Stretch, rows_in
 from labbook.tables.table import Table
 
 
@@ -55,7 +55,7 @@ class Validity:
     def _tally(self, stretch: Stretch) -> tuple[int, int]:
         """Its valid rows, and the others."""
         if not (stretch.patch.may_have_invalid or stretch.patch.retirements):
-            return sum(sum(act.effect.rows) for act in stretch.batches), 0
+            return rows_in(stretch.batches), 0
 
         def count() -> tuple[int, int]:
             counts = "count(*) FILTER (_valid), count(*) FILTER (NOT _valid)"
