@@ -117,8 +117,8 @@ def test_a_row_that_reaches_an_aggregate_twice_is_refused(find, query):
         "SELECT count(*) FROM (SELECT count(*) OVER (PARTITION BY model) AS n FROM flat) JOIN range(11) ON range = n",
         "SELECT count(*) FROM (SELECT dense_rank() OVER (ORDER BY model) AS n FROM flat) JOIN range(4) ON range = n",
         "SELECT average(v) FROM flat UNPIVOT (v FOR n IN (i AS both_, x AS both_))",
-        "SELECT rate(value = 'a', cluster := NULL) FROM (UNPIVOT (SELECT model, unnest(tags) AS tag FROM runs) ON model, tag) "
-        "WHERE name = 'tag'",
+        "SELECT rate(value = 'a', cluster := NULL) "
+        "FROM (UNPIVOT (SELECT model, unnest(tags) AS tag FROM runs) ON model, tag) WHERE name = 'tag'",
         "SELECT sum(a.r.estimate) FROM findings.board a, findings.board b",
         "SELECT average(score - m) FROM runs JOIN (SELECT model, avg(score) AS m FROM runs GROUP BY ALL) USING (model)",
         f"SELECT count(*) FROM {NUMBERED.format('ORDER BY i', 'flat')} "

@@ -10,7 +10,6 @@ from labbook.ledger.effects import Batch, Regrade
 from labbook.readers.parts import parquet_sql
 from labbook.tables.log import Act
 from labbook.tables.patches import Cells, Patch, stored_bytes
-from labbook.tables.patches import invalid_sql as invalid_sql
 from labbook.tables.scans import (
     PLACE_COLUMNS,
     ROW_ID,
