@@ -1,6 +1,7 @@
 """Reads and checks the record files that are new or have changed."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from labbook.ledger.record import MAX_RECORD_BYTES, NewerFormatError, Record
 from labbook.ledger.sshsig import fingerprint
 
 _FILE_BROWSER_LITTER = ("Thumbs.db", "desktop.ini")
+_FILES_A_SHARE = 200
+_THREADS = 2
 
 
 class Reading(Struct):
@@ -29,8 +32,31 @@ def read_changed(folder: Path, verified: Mapping[str, int]) -> Reading:
     reading = Reading(stamps=lookahead.stamps(folder))
     if reading.stamps == verified:
         return reading
-    for name in sorted(name for name, stamp in reading.stamps.items() if verified.get(name) != stamp):
+    changed = sorted(name for name, stamp in reading.stamps.items() if verified.get(name) != stamp)
+    for name in changed:
         del reading.stamps[name]
+    for share in _in_shares(partial(_read, folder), changed):
+        reading.records |= share.records
+        reading.stamps |= share.stamps
+        reading.unreadable |= share.unreadable
+        reading.problems += share.problems
+    return reading
+
+
+def _in_shares(read: Callable[[Sequence[str]], Reading], names: Sequence[str]) -> list[Reading]:
+    """Half of the work is checking signatures, during which another thread may run."""
+    if len(names) <= _FILES_A_SHARE:
+        return [read(names)]
+    from concurrent.futures import ThreadPoolExecutor
+
+    shares = [names[start : start + _FILES_A_SHARE] for start in range(0, len(names), _FILES_A_SHARE)]
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(threads.map(read, shares))
+
+
+def _read(folder: Path, names: Sequence[str]) -> Reading:
+    reading = Reading()
+    for name in names:
         if name.startswith(".") or name in _FILE_BROWSER_LITTER:
             continue
         shown = f"ledger/records/{name.encode(errors='replace').decode()}"
