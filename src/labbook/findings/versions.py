@@ -98,18 +98,13 @@ class Versions:
         return finding
 
     def sources(self, sql: str) -> Sources:
-        item = _sources_item(sql)
+        item = f"findings/sources/{digest(sql)}"
         sources = self._cache.load(item, Sources)
         if sources is None:
             reads = engine.reads(sql)
             sources = Sources(_lowered(reads.tables), _lowered(reads.findings))
             self._cache.save(item, sources)
         return sources
-
-    def are_all_unseen(self) -> bool:
-        """Whether there are findings, and the cache knows nothing of any."""
-        items = (_sources_item(self.standing(name).definition.sql) for name in self.names())
-        return bool(self.names()) and not any(self._cache.load(item, Sources) for item in items)
 
     def changes(self, old: Definition, new: Definition) -> tuple[str, ...]:
         """The parts that differ by more than the layout and comments of their SQL."""
@@ -139,10 +134,6 @@ class Versions:
 
 def digest(*parts: object) -> str:
     return sha256(msgspec.json.encode(parts)).hexdigest()
-
-
-def _sources_item(sql: str) -> str:
-    return f"findings/sources/{digest(sql)}"
 
 
 def _lowered(names: tuple[str, ...]) -> tuple[str, ...]:

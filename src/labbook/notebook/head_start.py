@@ -12,55 +12,57 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from labbook.ledger.cache import Cache
 from labbook.ledger.effects import Batch
-from labbook.notebook.snapshot import Snapshot
 
 LEAST_RECORDS = 100
 """With fewer, the pages are written before another Python has started."""
 MOST_ROWS = 1_000_000
 """With more, the queries need the cores and the memory to themselves."""
+_BUILT_BEFORE = "built-before"
 
 
 @contextmanager
-def head_start(root: Path, snapshot: Snapshot) -> Iterator[Callable[[], object] | None]:
+def head_start(root: Path, cache: Cache) -> Iterator[Callable[[], object] | None]:
     """Gives a function that waits until the results are in the cache, or None if no process was started."""
-    process = None
-    if _is_worth_it(snapshot):
-        # -P: the working folder may be a stranger's notebook, and nothing is imported from there.
-        command = [sys.executable, "-P", "-m", __name__, str(root)]
-        with suppress(OSError):
-            process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-            )
+    process = None if cache.load(_BUILT_BEFORE, bool) else _start(root)
     if process is None:
         yield None
         return
     try:
         yield process.wait
+        cache.save(_BUILT_BEFORE, True)
     finally:
         process.kill()
         process.wait()
 
 
-def _is_worth_it(snapshot: Snapshot) -> bool:
-    state = snapshot.state
-    return (
-        # Where Python is embedded in another program, starting that again would not run this module.
-        Path(sys.executable or "").name.startswith("python")
-        and (os.cpu_count() or 1) > 1
-        and len(state.records) >= LEAST_RECORDS
-        and snapshot.findings.versions.are_all_unseen()
-        and sum(sum(batch.rows) for _, batch in state.effects(Batch)) <= MOST_ROWS
-    )
+def _start(root: Path) -> "subprocess.Popen[bytes] | None":
+    # Where Python is embedded in another program, starting that again would not run this module.
+    is_python = Path(sys.executable or "").name.startswith("python")
+    with suppress(OSError):
+        if (
+            is_python
+            and (os.cpu_count() or 1) > 1
+            and len(os.listdir(root / "ledger/records")) >= LEAST_RECORDS
+        ):
+            # -P: the working folder may be a stranger's notebook, and nothing is imported from there.
+            command, nowhere = [sys.executable, "-P", "-m", __name__, str(root)], subprocess.DEVNULL
+            return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    return None
 
 
 def _fill_cache(root: str) -> None:
+    from labbook import engine
     from labbook.notebook.book import open as open_notebook
 
+    # DuckDB starts first. By then the build has mostly verified the ledger, and cached its index.
+    engine.check("SELECT 1")
     snapshot = open_notebook(root)._snapshot()
-    snapshot.findings.all()
-    for name in snapshot.tables.table_names():
-        snapshot.tables.summary(name)
+    if sum(sum(batch.rows) for _, batch in snapshot.state.effects(Batch)) <= MOST_ROWS:
+        snapshot.findings.all()
+        for name in snapshot.tables.table_names():
+            snapshot.tables.summary(name)
 
 
 if __name__ == "__main__":

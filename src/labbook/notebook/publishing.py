@@ -107,8 +107,8 @@ class SiteOperations(NotebookBase):
     def _build(self) -> "Built":
         from labbook.notebook.head_start import head_start
 
-        snapshot = self._snapshot()
-        with head_start(self.root, snapshot) as wait:
+        with head_start(self.root, self._cache) as wait:
+            snapshot = self._snapshot()
             from labbook.site.building import build_site
             from labbook.site.scaffold import WORK
 

@@ -12,7 +12,11 @@ from labbook.site.page_files import PageFile
 from labbook.site.sources import Source, key_of
 
 INDEX = "search/search_index.json"
-_UNSEARCHED = re.compile(r"<(\w+)[^>]* (?:data-search-exclude|id=\"(?!table-))[^>]*>.*?</\1>", re.DOTALL)
+_UNSEARCHED = re.compile(
+    r"""<(\w++)[^>]*\ (?:data-search-exclude|id="(?!table-))[^>]*+>  # a marked element, or a section's heading
+    [^<]*+(?:<(?!/\1>)[^<]*+)*+</\1>  # up to the first tag that closes one of its kind""",
+    re.VERBOSE,
+)
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|em|strong|s|code|span|ins)\b[^>]*>")
 _TAG = re.compile(r"<[^>]*>")
 
