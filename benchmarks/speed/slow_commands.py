@@ -53,7 +53,7 @@ _REDACTIONS = (
         "(?s)Rewritten.*rows of",
         before="""
             echo leaked-token-{n} > ../secret.txt
-            printf 'model,trial,passed\\nleaked-token-{n},0,true\\n' > ../leak.csv
+            printf 'model,trial,passed\\nleaked-token-{n},{n},true\\n' > ../leak.csv
             labbook record ../leak.csv --table runs_0 -m Leak -m leaked-token-{n}
             labbook findings
         """,

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import labbook
 from labbook.receipts.secrets import MaskedStream, Secrets
 
 SECRET = "made-up/value+7731"
@@ -47,6 +48,19 @@ def test_a_repository_with_no_commit_and_no_repository_are_both_fine(book, git, 
     (tmp_path / "plain").mkdir()
     book.run_command("true", cwd=tmp_path / "plain")
     assert book.receipt("last").launch.code is None
+
+
+def test_a_damaged_repository_is_refused_and_not_taken_for_the_one_around_it(book, ledger_files):
+    (book.root / "code/.git").mkdir(parents=True)
+    before = ledger_files(book)
+    with pytest.raises(labbook.RefusedError, match=r"git cannot read .*code"):
+        book.run_command(["true"], cwd="code")
+    assert ledger_files(book) == before
+
+
+def test_a_command_with_no_rows_loads_no_heavy_library(book, process):
+    imports = process("run", "--", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}).err.split()
+    assert "msgspec" in imports and not {"duckdb", "git"}.intersection(imports)
 
 
 def test_later_runs_of_one_process_see_each_change_to_the_code(book, git, committed):
