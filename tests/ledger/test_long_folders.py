@@ -1,4 +1,4 @@
-"""A command has its long folders looked at by child processes. It must miss nothing by that."""
+"""Long folders are looked at by child processes and read by threads. Nothing may be missed by that."""
 
 import subprocess
 import sys
@@ -52,3 +52,16 @@ def test_the_python_api_starts_no_process(long):
     before = psutil.Process().children()
     assert labbook.open(long.root).status().entries == 1
     assert psutil.Process().children() == before
+
+
+def test_many_records_are_checked_in_shares_and_each_fault_is_named(book, monkeypatch):
+    monkeypatch.setattr("labbook.ledger.reading._FILES_A_SHARE", 2)
+    for number in range(8):
+        book.new_entry(f"Note {number}")
+    assert book.verify().records == 9
+    spoiled = sorted((book.root / "ledger/records").iterdir())[::4]
+    for path in spoiled:
+        path.write_bytes(path.read_bytes() + b"\n")
+    assert [problem.path for problem in book.verify().problems] == [
+        f"ledger/records/{p.name}" for p in spoiled
+    ]

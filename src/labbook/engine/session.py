@@ -15,8 +15,8 @@ from labbook.engine.catalog import TableSource
 from labbook.engine.connection import Connection, cause_of, quiet
 from labbook.engine.request import Mode
 from labbook.engine.syntax import Node
-from labbook.engine.threads import T, interruptibly
 from labbook.errors import RefusedError
+from labbook.threads import T, interruptibly
 
 # Random, so that no text from a user or a table can be taken for one of these names.
 PREFIX = f"lb{os.urandom(6).hex()}_"

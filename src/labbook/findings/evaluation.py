@@ -15,13 +15,13 @@ from msgspec.structs import replace
 
 from labbook import engine
 from labbook.engine import FindingSource, Mode, Result, TableSource
-from labbook.engine.threads import together
 from labbook.errors import CheckFailedError, ContestedError, DamagedError, LabbookError, RefusedError
 from labbook.findings.finding import Finding, Status, Verdict
 from labbook.findings.row_keys import key_columns
 from labbook.findings.versions import Versions, digest
 from labbook.ledger.cache import Cache
 from labbook.ledger.record import IDENTIFIER
+from labbook.threads import together
 
 if TYPE_CHECKING:
     from labbook.tables import Tables

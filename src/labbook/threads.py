@@ -1,4 +1,4 @@
-"""Queries run off the main thread. On it, DuckDB may not notice Ctrl-C until a long step ends."""
+"""Work off the main thread that Ctrl-C still stops. On it, DuckDB may not notice until a long step ends."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 if TYPE_CHECKING:
-    from labbook.engine.connection import Connection
+    from duckdb import DuckDBPyConnection as Connection
 
 T = TypeVar("T")
 
