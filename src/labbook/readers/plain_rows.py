@@ -12,6 +12,7 @@ from typing import Any
 from arro3.core import Array, DataType, Field, Schema, Table
 from arro3.io import read_json, write_parquet
 
+from labbook.readers import limits
 from labbook.readers.column_types import NULL_TYPE, WHOLE
 from labbook.readers.job import Column, Job, Piece
 from labbook.readers.parts import LABEL_BYTES, checked_constants
@@ -33,7 +34,7 @@ def write_plain(
     rows: Sequence[Mapping[str, Any]],
     locate: Callable[[int], str],
 ) -> Piece | None:
-    """As `write_piece`, or None if any value is not plain."""
+    """As `write_piece`, or None if any value is not plain or one part is not enough."""
     cells = {column.name: [row.get(column.name) for row in rows] for column in columns}
     if not all(_are_plain(column.type, cells[column.name]) for column in columns):
         return None
@@ -55,6 +56,8 @@ def write_plain(
         dictionary_enabled=False,
         skip_arrow_metadata=True,
     )
+    if content.tell() >= limits.PART_BYTES:
+        return None
     (path := job.new_path(".parquet")).write_bytes(content.getvalue())
     return Piece({path: len(rows)}, types, locate, stored)
 
