@@ -92,7 +92,7 @@ class GetEntry(Tool, frozen=True, kw_only=True):
         view = book.entry(self.ref)
         fields = asdict(view)
         del fields["entry"], fields["source"], fields["earlier_wordings"]
-        return asdict(view.entry) | fields | {"audit": book.audit_note(view.entry.id)}
+        return asdict(view.entry) | fields
 
 
 class ListTables(Tool, frozen=True, kw_only=True):
