@@ -60,6 +60,10 @@ def test_serve_follows_the_notebook_and_marks_drafts(copy_of_study, files_of):
         assert not any(b"Unsigned" in content for content in files_of(book.root / ".labbook").values())
         assert not (book.root / "site").exists()
 
+        (book.root / "pages/deeper").mkdir(parents=True)
+        (book.root / "pages/deeper/late.md").write_text("# A late page")
+        once_it_shows(f"{url}deeper/late/", "A late page")
+
         victim = min((book.root / "ledger/objects").iterdir())
         content = victim.read_bytes()
         victim.write_bytes(b"damaged")

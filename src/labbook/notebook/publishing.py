@@ -73,7 +73,6 @@ class SiteOperations(NotebookBase):
                     report(f"Warning: {warning}")
 
             with closing(Preview(host, port, site, settings.url)) as preview:
-                build()
                 folders = (self.root / name for name in ("entries", "findings", "queries"))
                 watched = [*self._site_inputs(settings), settings.file, *folders]
                 preview.run(build, watched, ready, report)

@@ -2,7 +2,7 @@
 
 import html
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from mkdocs.livereload import LiveReloadServer
 
 from labbook.errors import LabbookError, RefusedError
+from labbook.site.watching import Watcher
 
 _FAILURE_PAGE = (
     '<!doctype html><meta charset="utf-8"><meta http-equiv="refresh" content="2">'
@@ -18,12 +19,10 @@ _FAILURE_PAGE = (
 
 
 class _Server(LiveReloadServer):
-    announce: Callable[[], None]
-
-    def serve_forever(self, poll_interval: float = 0.5) -> None:
-        """By now the files are being watched, so no edit made after the announcement is missed."""
-        self.announce()
-        super().serve_forever(poll_interval)
+    def ask_for_rebuild(self) -> None:
+        with self._rebuild_cond:
+            self._want_rebuild = True
+            self._rebuild_cond.notify_all()
 
     def server_bind(self) -> None:
         """Bound once, ahead of serving, so that the port is known and a busy one is refused first."""
@@ -50,15 +49,16 @@ class Preview:
     def run(
         self,
         build: Callable[[], object],
-        watched: Iterable[Path],
+        watched: Sequence[Path],
         ready: Callable[[str], None],
         report: Callable[[str], None],
     ) -> None:
-        """Until interrupted."""
+        """Builds, and again after each change, until interrupted. A first build that fails ends it."""
 
         def rebuild() -> None:
             try:
-                build()
+                with watcher.paused:
+                    build()
                 self._failure = None
             except (LabbookError, OSError) as error:
                 # The last preview may hold numbers that no longer stand, so the error takes its place.
@@ -66,13 +66,16 @@ class Preview:
                 self._failure = str(error)
                 report(f"Error: {error}")
 
-        self._server.builder, self._server.announce = rebuild, lambda: ready(self.url)
-        for path in watched:
-            if not path.exists():
-                path.mkdir(parents=True)  # What is put there later has to be noticed.
-            self._server.watch(str(path))
-        with suppress(KeyboardInterrupt):
-            self._server.serve()  # type: ignore[no-untyped-call]
+        self._server.builder = rebuild
+        watcher = Watcher(watched, self._server.ask_for_rebuild)
+        build()
+        watcher.start()
+        try:
+            with suppress(KeyboardInterrupt):
+                ready(self.url)
+                self._server.serve()  # type: ignore[no-untyped-call]
+        finally:
+            watcher.stopped.set()
 
     def close(self) -> None:
         self._server.shutdown()
