@@ -64,6 +64,15 @@ def test_a_key_is_added_from_a_file_words_or_standard_input(book, cli, new_key, 
     assert "cannot be read" in cli("key", "add", "nowhere.pub", code=2).err
 
 
+def test_a_running_program_sees_its_key_let_in_and_revoked(book, new_key):
+    theirs = labbook.open(book.root, key=new_key("newcomer"))
+    assert not theirs.is_member()
+    book.add_key(theirs.own_key().key, name="Newcomer")
+    assert theirs.is_member()
+    book.revoke_key("Newcomer")
+    assert not theirs.is_member()
+
+
 def test_any_key_joins_an_open_notebook_for_all_to_see(tmp_path, new_key):
     book = labbook.init(tmp_path / "open", open=True)
     guest = labbook.open(book.root, key=new_key("guest"))

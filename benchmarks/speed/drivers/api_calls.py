@@ -106,6 +106,7 @@ def _calls():
         ),
         "embed": Call(book.embed, lambda _: "m13" in Path("report.md").read_text(), _report),
         "own_key": Call(lambda _: book.own_key(), lambda own: own.key.startswith("ssh-ed25519 ")),
+        "is_member": Call(lambda _: book.is_member(), lambda is_member: is_member),
         "members": Call(lambda _: book.members(), lambda members: members[0].founder),
         "allowed_signers": Call(lambda _: book.allowed_signers(), lambda text: book.own_key().key in text),
         "provenance": Call(lambda _: book.provenance(), lambda found: found.members[0].founder),

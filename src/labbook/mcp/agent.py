@@ -39,7 +39,7 @@ class Agent:
 
     def require_membership(self) -> None:
         """In an open notebook the key could join by itself, but would then go by the user's name."""
-        if self._status() != "active":
+        if not self.book.is_member():
             raise RefusedError(self._way_in())
 
     def _status(self) -> str | None:

@@ -54,6 +54,12 @@ class KeyOperations(NotebookBase):
     def own_key(self) -> OwnKey:
         return own_key(self.root, self._key_path)
 
+    def is_member(self) -> bool:
+        """Whether your key has been let in, and still counts. It costs no more than signing does."""
+        with self._ledger.lock():
+            self._ledger.catch_up()
+            return self._ledger.chain.members.may_sign(self._signer.key)
+
     def members(self) -> "tuple[Member, ...]":
         """Every key that was ever let in, the first founder's first."""
         from labbook.ledger.provenance import members_of
