@@ -19,6 +19,7 @@ Node = dict[str, Any]
 NO_TABLE: Node = {"type": "EMPTY"}
 STAR: Node = {"class": "STAR", "type": "STAR"}
 NULL: Node = {"class": "CONSTANT", "type": "VALUE_CONSTANT", "literal": {"kind": "NULL_LITERAL"}}
+_BRANCHES = (dict, list)
 _FUNCTION_SCHEMAS = {"main", "system", "pg_catalog"}
 
 
@@ -129,15 +130,13 @@ def parts(value: Any, into_subqueries: bool = True) -> Iterator[Node]:
     stack = [value]
     while stack:
         value = stack.pop()
-        if isinstance(value, dict):
+        if type(value) is dict:
             yield value
-            stack.extend(
-                part
-                for key, part in reversed(value.items())
-                if isinstance(part, dict | list) and (into_subqueries or key != "subquery")
-            )
-        elif isinstance(value, list):
-            stack.extend(reversed(value))
+            for key, part in reversed(value.items()):
+                if type(part) in _BRANCHES and (into_subqueries or key != "subquery"):
+                    stack.append(part)
+        elif type(value) is list:
+            stack += reversed(value)
 
 
 def expressions(value: Any, *classes: str) -> Iterator[Node]:
@@ -149,14 +148,17 @@ def map_children(value: Any, change: Callable[[Node], Node]) -> Any:
     """A copy in which each outermost expression below `value` is changed. Subqueries are not entered."""
     if isinstance(value, list):
         return [_mapped(item, change) for item in value]
-    return {key: part if key == "subquery" else _mapped(part, change) for key, part in value.items()}
+    return {
+        key: _mapped(part, change) if type(part) in _BRANCHES and key != "subquery" else part
+        for key, part in value.items()
+    }
 
 
 def _mapped(value: Any, change: Callable[[Node], Node]) -> Any:
-    if isinstance(value, dict) and "class" in value:
+    if type(value) is dict and "class" in value:
         changed = change(value)
         return aliased(changed, value["alias"]) if "alias" in value else changed
-    return map_children(value, change) if isinstance(value, dict | list) else value
+    return map_children(value, change) if type(value) in _BRANCHES else value
 
 
 def transformed(tree: Node, change: Callable[[Node], Node]) -> Node:

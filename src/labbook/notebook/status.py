@@ -47,6 +47,8 @@ class Status(Struct, frozen=True, kw_only=True):
 class StatusOperations(NotebookBase):
     def status(self, *, restore: bool = False) -> Status:
         """With `restore`, missing working copies are written first. No file that is there is touched."""
+        import labbook.findings  # noqa: F401 (before the snapshot, whose files a command is looking at meanwhile)
+
         restored = self._restore_copies() if restore else ()
         snapshot = self._snapshot()
         state = snapshot.state
