@@ -39,14 +39,15 @@ _SITE = (
     ),
 )
 # A redaction deletes the caches, so `findings` fills them again first.
+_REDACT_ENTRY = Command(
+    "`redact REF`",
+    "redact last",
+    "Rewritten",
+    before="labbook entry new -m 'Private {n}' -m private-prose-{n}; labbook findings",
+    check=_gone("private-prose-{n}"),
+)
 _REDACTIONS = (
-    Command(
-        "`redact REF`",
-        "redact last",
-        "Rewritten",
-        before="labbook entry new -m 'Private {n}' -m private-prose-{n}; labbook findings",
-        check=_gone("private-prose-{n}"),
-    ),
+    _REDACT_ENTRY,
     Command(
         "`redact --text`",
         "redact --text-file ../secret.txt",
@@ -100,11 +101,17 @@ _REDACTIONS = (
 
 def run(bench: Bench) -> str:
     books = LongNotebooks(bench)
-    # It uses no cache and takes so long that one go is steady.
-    once = (_RECOMPUTE.attempt(bench, book, 0).seconds for book in books.folders.values())
-    rows = [[_RECOMPUTE.name, *map(duration, once)], *books.rows(_SITE)]
-    rows.append(books.row("`serve`, to its first page", partial(serving.first_page, bench)))
-    rows.append(
-        books.row("`serve`, from a new entry to its page", partial(serving.new_page, bench), warm_up=False)
-    )
-    return books.table("Whole process", rows + books.rows(_REDACTIONS, warm_up=False))
+
+    def once(name: str, command: Command) -> list[str]:
+        number = bench.few_goes  # One that no later go has: what was redacted cannot be signed again.
+        return [name, *(duration(command.attempt(bench, b, number).seconds) for b in books.folders.values())]
+
+    rows = [
+        once(_RECOMPUTE.name, _RECOMPUTE),  # It uses no cache and takes so long that one go is steady.
+        *books.rows(_SITE),
+        books.row("`serve`, to its first page", partial(serving.first_page, bench)),
+        books.row("`serve`, from a new entry to its page", partial(serving.new_page, bench), warm_up=False),
+        once("`redact REF`, with the built site to delete", _REDACT_ENTRY),
+        *books.rows(_REDACTIONS, warm_up=False),
+    ]
+    return books.table("Whole process", rows)
