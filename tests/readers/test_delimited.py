@@ -251,7 +251,7 @@ def test_a_refused_line_can_be_skipped_or_taken(reads, saved):
     assert reads(path, all_rows=True).reading.rows == 4
 
 
-@pytest.mark.parametrize("units", [",%,count", ",-,-", "name,share,number"])
+@pytest.mark.parametrize("units", [",%,count", ",-,-", ",$,-", ",,°C", ",tokens/s,", "name,share,number"])
 def test_a_row_of_units_is_refused(refusal, saved, units):
     assert "line 2 looks like units" in refusal(saved(CLEAN.replace("\nalder", f"\n{units}\nalder")))
 

@@ -23,7 +23,10 @@ _HEAD_ROWS = 60
 _REPORT_LINES = 50_000
 _TOTAL = re.compile(r"(?:grand |sub-?)?totals?\b.{0,20}|overall|average|summe|gesamt", re.IGNORECASE)
 _SUMMARY = re.compile(r"sum|mean|avg|median|all|count", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|%|[mµn]?s|sec|seconds|min|h|[kmc]?[gm]|[kMG]B|USD|EUR|units?|tokens|count")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[%‰#]|(?:US)?[$€£¥₹]|°[CF]?|[^\W\d]+/(?:s|sec|min|h)"
+    r"|[mµμun]?s|sec|seconds|min|h|[kmc]?[gm]|[kMG]i?B|bytes|USD|EUR|GBP|units?|tokens|count"
+)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
