@@ -46,6 +46,36 @@ def test_rates_are_ranked_and_a_row_without_an_estimate_is_not(book, call):
     assert ranks(book, f"SELECT model, {call} FROM t GROUP BY ALL") == ["2", "1", "None"]
 
 
+def record_passes(book, passes, **options):
+    """Four trials of each task, of which so many pass. No two models share a task."""
+    rows = [
+        {"model": model, "task": f"{model}{task}", "trial": trial, "passed": trial < passed}
+        for model, tasks in passes.items()
+        for task, passed in enumerate(tasks)
+        for trial in range(4)
+    ]
+    book.record(rows, "t", outcome="passed", unit="task", **options)
+
+
+@pytest.mark.parametrize(
+    ("passes", "expected"),
+    [
+        ({"a": [0, 4, 1] * 2, "b": [4, 4, 4, 0, 0] * 40}, ["1-2", "1-2"]),
+        ({"a": [0, 1] * 20, "b": [2, 3, 4] * 13}, ["2", "1"]),
+    ],
+)
+def test_unpaired_chances_of_passing_are_ranked_by_their_spread(book, passes, expected):
+    record_passes(book, passes)
+    assert ranks(book, "SELECT model, pass_at(passed, 1) FROM t GROUP BY ALL") == expected
+
+
+def test_a_population_with_a_task_left_out_is_ranked_as_a_sample(book):
+    record_passes(book, {"a": [4, 0, 0], "b": [4, 4, 0]}, exhaustive=True)
+    sql = "SELECT model, pass_at(passed, 4) FROM t {} GROUP BY ALL"
+    assert ranks(book, sql.format("")) == ["2", "1"]
+    assert ranks(book, sql.format("WHERE task NOT LIKE '_2' OR trial = 0")) == ["1-2", "1-2"]
+
+
 def test_a_total_is_no_rival_of_the_rows_that_it_sums(scored):
     assert ranks(scored, "SELECT model, average(x) FROM t GROUP BY ROLLUP (model)") == [
         "3",

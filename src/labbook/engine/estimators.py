@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from labbook import stats
 from labbook.engine import estimate_type
 from labbook.engine.calls import Call
+from labbook.engine.quoting import packaged_sql
 from labbook.engine.ranking import Bounds, Scores
 from labbook.engine.sums import NO_ROWS, Cells, Measure, Overlap
 from labbook.errors import RefusedError
@@ -126,19 +127,21 @@ def _passes(measure: Measure, groups: Sequence[int]) -> Estimates:
 
     def scores() -> Cells:
         chances = [
-            {"id": group, "size": n, "total": k, "chance": formula([(n, k, 1)], **settings[group]).estimate}
-            for group, each in tallies.items()
-            for n, k, _ in sorted(each)
+            {
+                "id": group,
+                "size": trials,
+                "total": passes,
+                "chance": formula([(trials, passes, 1)], **settings[group]).estimate,
+                "is_population": value.exhaustive,
+            }
+            for group, value in zip(groups, values, strict=True)
+            for trials, passes, _ in sorted(tallies[group])
         ]
         listed = estimate_type.rows_from_json(
-            chances, "STRUCT(id BIGINT, size BIGINT, total DOUBLE, chance DOUBLE)"
+            chances, "STRUCT(id BIGINT, size BIGINT, total DOUBLE, chance DOUBLE, is_population BOOLEAN)"
         )
-        sql = (
-            "SELECT * EXCLUDE (chance) "
-            "REPLACE (1 AS size, chance AS total, chance AS mean, chance IN (0, 1) AS is_binary) "
-            f"FROM ({cells.sql}) JOIN ({listed}) USING (id, size, total) WHERE chance IS NOT NULL"
-        )
-        return Cells(cells.session, sql, call)
+        sql = packaged_sql("labbook.engine", "task_chances", cells=cells.sql, chances=listed)
+        return replace(cells, sql=sql, needs_spread=True)
 
     return Estimates(values, scores)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook import stats
 from labbook.engine import limits
@@ -97,5 +98,5 @@ def _differences(entries: dict[int, tuple[Cells, int]]) -> dict[tuple[int, int],
     def is_paired(overlap: Overlap) -> bool:
         return weight == "units" and overlap.pairs.count >= max(overlap.pairs.unpaired, 1)
 
-    arms = Cells(first.session, compared, first.call).arms(is_paired)
+    arms = replace(first, sql=compared).arms(is_paired)
     return {pairs[number]: stats.difference(*sums, weight=weight) for number, sums in arms.items()}

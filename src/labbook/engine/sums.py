@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from labbook.engine import invalid, syntax
 from labbook.engine.calls import Call
@@ -40,6 +41,8 @@ class Cells(Struct, frozen=True):
     session: Session
     sql: str
     call: Call
+    needs_spread: bool
+    """False for passes and fails, whose total gives their spread, and for percentiles, which use none."""
 
     def samples(self, marked: str | None = None) -> dict[tuple[int, int], Sample]:
         """By group and arm."""
@@ -47,7 +50,7 @@ class Cells(Struct, frozen=True):
         if not call.unit:
             rows = self.session.rows(f"SELECT id, arm, {_SAMPLE_COLUMNS} FROM ({self.sql})")
             return {(group, arm): self._sample(sums, None) for group, arm, *sums in rows}
-        needs_centre = call.name in ("average", "difference") or call.settings.get("weight") == "rows"
+        needs_centre = self.needs_spread or call.settings.get("weight") == "rows"
         centre = "sum(total) OVER (PARTITION BY id, arm) / nullif(sum(size) OVER (PARTITION BY id, arm), 0)"
         sql = _sql(
             "samples",
@@ -96,7 +99,7 @@ class Cells(Struct, frozen=True):
         )
 
     def stored(self) -> "Cells":
-        return Cells(self.session, f"FROM {self.session.store(self.sql)}", self.call)
+        return replace(self, sql=f"FROM {self.session.store(self.sql)}")
 
     def arms(self, is_paired: Callable[[Overlap], bool]) -> dict[int, tuple[Sample, Sample, Pairs | None]]:
         """The arguments of labbook.stats.difference, by group."""
@@ -122,6 +125,7 @@ class Measure:
         """`is_summed` says that the table is made from `sums`, and so holds them already."""
         self.call, self.grouping, self.groups = call, grouping, groups
         self._is_summed = is_summed
+        self._needs_spread = call.name in ("average", "difference")
         self._keys = ", ".join(["grouping_set", *grouping.key_names])
         self.session = grouping.session
         self._labels = {name: value for name, value in (("arm", call.arm), ("unit", call.unit)) if value}
@@ -141,7 +145,8 @@ class Measure:
 
     def cells(self) -> Cells:
         stored = f"SELECT * EXCLUDE ({self._keys}) FROM {self.groups}"
-        return Cells(self.session, stored if self._is_summed else self._with_ids(self.sums()), self.call)
+        sql = stored if self._is_summed else self._with_ids(self.sums())
+        return Cells(self.session, sql, self.call, self._needs_spread)
 
     def sums(self) -> str:
         """Those of each cell, after its group's keys."""
@@ -149,7 +154,7 @@ class Measure:
         if self.left_out.rows:
             rows = f"({rows}) UNION ALL BY NAME (SELECT *, true AS is_invalid FROM ({self.left_out.rows}))"
             counted = "count(is_invalid)"
-        if self.call.name in ("average", "difference"):
+        if self._needs_spread:
             # Equal values must have exactly their own mean, or rounding would pass for a spread.
             mean = "if(min(x) = max(x), min(x), favg(x))"
             moments = {"total": "fsum", "mean": mean, "variance": "var_pop(x)", "cubes": "sum(x * x * x)"}
