@@ -55,6 +55,9 @@ def test_sound_joins_of_the_honesty_runs_pass(honesty, find):
         "SELECT count(*) FILTER (passed) FROM flat JOIN (FROM models WHERE price < 3) ON i = 0",
         "SELECT sum(price) FROM runs JOIN models USING (model)",
         "SELECT sum(score * k) FROM runs JOIN (VALUES ('ash', 1), ('ash', 2)) v(model, k) USING (model)",
+        "SELECT difference(passed, b := 'elm', a := 'ash', arm := model) FROM runs "
+        "JOIN (VALUES ('ash'), ('ash'), ('elm')) v(model) USING (model)",
+        "SELECT average(level := 0.9, x := price) FROM runs JOIN models USING (model)",
         "SELECT rate(passed) FROM runs, unnest(tags)",
         "SELECT sum(score) FROM runs r, LATERAL (FROM unnest(r.tags))",
         "SELECT sum(s) FROM runs r JOIN flat USING (model), LATERAL (SELECT r.score AS s)",

@@ -57,7 +57,7 @@ class Call(Struct, frozen=True, kw_only=True):
 
 def read(node: Node, grouping: Grouping) -> Call:
     name, scope, session = syntax.function_name(node), grouping.scope, grouping.session
-    given = _arguments(name, node)
+    given = arguments(node)
     keyed = {
         key: grouping.key_names[grouping.positions[syntax.identity(value)]]
         for key, value in given.items()
@@ -101,7 +101,9 @@ def read(node: Node, grouping: Grouping) -> Call:
     )
 
 
-def _arguments(name: str, node: Node) -> dict[str, Node]:
+def arguments(node: Node) -> dict[str, Node]:
+    """Each under its name, whether it was given by name or by position."""
+    name = syntax.function_name(node)
     positional, options, example = _SIGNATURES[name]
     options = ("level", "cluster", *options)
     if node.get("distinct") or node.get("order_bys", {}).get("orders") or node.get("export_state"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from labbook.engine import functions, syntax
+from labbook.engine import calls, functions, syntax
 from labbook.engine.grouping import Grouping
 from labbook.engine.joins import (
     EXAMPLE_COLUMNS,
@@ -33,8 +33,8 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
         name = syntax.function_name(call)
         if name in functions.IGNORE_REPEATS or call.get("distinct"):
             continue
-        arguments = syntax.arguments(call)
-        values = scope.lineage(arguments[:1] if name in functions.ESTIMATORS else arguments)
+        arguments = [calls.arguments(call)["x"]] if name in functions.ESTIMATORS else syntax.arguments(call)
+        values = scope.lineage(arguments)
         # Summaries join freely, but an estimator would take each repeat of one value for new evidence.
         is_free = are_summaries and not any(
             each.is_reshaped for each in scope.origins if each.id in values.origins
@@ -61,11 +61,11 @@ def checks(grouping: Grouping, aggregates: Sequence[Node], allowed: frozenset[st
 
 def rows_taken(call: Node) -> Node | None:
     """The condition on which a row reaches an aggregate."""
-    arguments = syntax.arguments(call)
-    has_arms = syntax.function_name(call) == "difference" and len(arguments) >= 4
-    return syntax.all_of(
-        [call.get("filter"), syntax.fill("$1 IN ($2, $3)", *arguments[1:4]) if has_arms else None]
-    )
+    if syntax.function_name(call) != "difference":
+        return call.get("filter")
+    given = calls.arguments(call)
+    in_an_arm = syntax.fill("$1 IN ($2, $3)", given["arm"], given["a"], given["b"])
+    return syntax.all_of([call.get("filter"), in_an_arm])
 
 
 def _refuse_repeats(
