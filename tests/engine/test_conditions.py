@@ -39,6 +39,11 @@ def test_exceeds_is_unknown_while_the_interval_spans_the_number(estimate, number
     assert engine.holds(f"exceeds(r, {number})", result) is verdict
 
 
+@pytest.mark.parametrize("span", ["90 seconds", "26 hours", "50 hours", "-1.5 seconds"])
+def test_a_claim_reads_a_span_of_time(find, span):
+    assert engine.holds(f"took = INTERVAL '{span}'", find(f"SELECT INTERVAL '{span}' AS took")) is True
+
+
 def test_a_claim_on_no_rows_is_inconclusive(find):
     assert engine.holds("count(*) = 0", find("FROM findings.board WHERE false")) is None
 

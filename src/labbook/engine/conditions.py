@@ -18,6 +18,9 @@ from labbook.engine.result import Result
 from labbook.engine.session import Session
 from labbook.errors import RefusedError
 
+# Cells that JSON cannot bring back as they were, with the SQL that does. Python writes "1 day, 2:00:00".
+_FROM_TEXT = {"JSON": "{}::JSON", '"NULL"': "{}::INTEGER", "INTERVAL": "replace({}, ',', '')::INTERVAL"}
+
 
 def holds(claim: str, result: Result) -> bool | None:
     session = Session(Mode.FINDING)
@@ -34,16 +37,14 @@ def holds(claim: str, result: Result) -> bool | None:
 
 def _as_table(result: Result) -> str:
     types = [estimate_type.STRUCT if column.is_estimate else column.type for column in result.columns]
-    # A JSON cell is held as its text, and an unnamed struct as a list.
-    held = [
-        "VARCHAR" if type in ("JSON", '"NULL"') else "JSON" if "TUPLE" in type else type for type in types
-    ]
+    # An unnamed struct is held as a list.
+    held = ["VARCHAR" if type in _FROM_TEXT else "JSON" if "TUPLE" in type else type for type in types]
     struct = "STRUCT(" + ", ".join(f"c{i} {type}" for i, type in enumerate(held)) + ")"
     objects = [{f"c{i}": cell for i, cell in enumerate(row)} for row in result.rows]
     rows = estimate_type.rows_from_json(objects, struct)
-    casts = {"JSON": "::JSON", '"NULL"': "::INTEGER"}
     columns = (
-        f"c{i}{casts.get(each.type, '')} AS {identifier(each.name)}" for i, each in enumerate(result.columns)
+        f"{_FROM_TEXT.get(each.type, '{}').format(f'c{i}')} AS {identifier(each.name)}"
+        for i, each in enumerate(result.columns)
     )
     return f"SELECT {', '.join(columns)} FROM ({rows})"
 
