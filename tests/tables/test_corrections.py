@@ -124,6 +124,21 @@ def test_a_correction_keeps_the_data_of_the_run_and_replaces_the_correction_that
     assert set(grades(book, rows)) == {"b", "c"}
 
 
+@pytest.mark.parametrize("column", ["grade", "Grade"])
+def test_a_withdrawn_regrade_binds_neither_the_type_nor_the_spelling_of_its_column(book, run, rows, column):
+    mistake = book.regrade([{"id": "a", "grade": "good"}], "runs", new_columns=True)
+    book.regrade([{"id": "b", column: 3}], "runs", new_columns=True, overturns=mistake.id)
+    assert rows(book, "SELECT id, grade FROM runs ORDER BY id") == [("a", None), ("b", 3), ("c", None)]
+    assert rows(book, "SELECT grade FROM history.runs WHERE _status = 'withdrawn'") == [("good",)]
+
+
+def test_a_regrade_may_give_a_withdrawn_outcome_another_type(book, rows):
+    mistake = book.record([{"id": 1, "score": "good"}], "runs", key="id", outcome="score")
+    book.record([{"id": 2}], "runs", overturns=mistake.id)
+    book.regrade([{"id": 2, "score": 1}], "runs")
+    assert rows(book, "FROM runs") == [(2, 1)]
+
+
 def test_an_invalidation_cannot_be_withdrawn_while_a_rerun_holds_its_key(book, run, refused, rows):
     invalidation = book.invalidate("runs", "id = 'a'")
     rerun = book.record([{"id": "a", "passed": True}], "runs")

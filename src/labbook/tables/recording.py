@@ -29,7 +29,7 @@ from labbook.tables.scans import SMALL_BATCH_ROWS, reading_sql
 from labbook.tables.scorers import holds_logs
 from labbook.tables.staging import Staging, put_all
 from labbook.tables.stored import Columns, Delta, Origin, Schema, TableRules
-from labbook.tables.table import Table, with_missing
+from labbook.tables.table import Table
 from labbook.tables.updates import Update
 
 
@@ -135,9 +135,7 @@ def stage_rows(
     """Adds the effects to the draft, or refuses and adds none."""
     table, options = tables.resolved_or_new(plan.table), plan.options
     check_names(reading.columns)
-    columns = with_missing(
-        readers.combine_columns(table.columns_in_force, reading.columns), table.columns_for_rules
-    )
+    columns = table.columns_with(reading.columns)
     rules, remarks = _rules(table, plan, reading, columns)
     batch_id = os.urandom(6).hex()
     if progress:

@@ -45,7 +45,7 @@ def read_grades(tables: Tables, name: str, rows: Input, options: RegradeOptions,
             cursor,
             scratch,
             set_columns=options.get("set"),
-            existing=table.columns,
+            existing=table.columns_in_force,
             key=_given_join(table, options) or table.key,
             options=reader_options(options, row_ids=True),
             progress=options.get("progress"),
@@ -150,7 +150,7 @@ class _Grades:
         self._cursor = cursor
         self._reading = reading
         self._on = on
-        columns = readers.combine_columns(table.columns_for_rules | _ROW, given)
+        columns = table.columns_with(given | _ROW)
         self._numbers = {name: number for number, name in enumerate(given) if name not in (*on, "_row")}
         self._file = reading_sql(reading, {name: columns[name] for name in given})
         del columns["_row"]

@@ -47,6 +47,7 @@ class Table:
     def bears_on_validity(self, regrade: Act[Regrade]) -> bool:
         """False only if neither the key nor the invalid-when rule can read a column that it writes."""
         details = self.load_unless_redacted(regrade.effect.details, Regrading)
+        # By the text, since parsing needs DuckDB. `*` and COLUMNS() read any column, and SQL doubles a quote.
         rules = " ".join((*self.rules.key, self.rules.invalid_when or "")).lower()
         return (
             details is None
@@ -169,6 +170,10 @@ class Table:
         """A rule outlives the batch that brought its column, which is then empty."""
         named = dict.fromkeys(filter(None, (*self.rules.key, self.rules.outcome, self.rules.unit)), NULL_TYPE)
         return with_missing(with_missing(self.columns_in_force, self.columns_ever), named)
+
+    def columns_with(self, added: Columns) -> Columns:
+        """`columns_for_rules` once these have come. What was withdrawn binds no type and no spelling."""
+        return with_missing(combine_columns(self.columns_in_force, added), self.columns_for_rules)
 
     @cached_property
     def columns(self) -> Columns:
