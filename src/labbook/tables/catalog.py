@@ -128,7 +128,8 @@ class Tables:
 
     def _only_corrects(self, name: str, before: "Tables") -> bool:
         """Whether all that is new is an entry that makes no row valid, changes no key and brings no row back."""
-        table, entry = self.resolved(name), self.resolved(name).log.last_entry
+        table = self.resolved(name)
+        entry = table.log.last_entry
         if entry in before.state.records or self.objects.tombstones != before.objects.tombstones:
             return False
         record = self.state.records[entry]

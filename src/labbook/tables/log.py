@@ -65,11 +65,8 @@ class TableLog:
             acts = self._others[type(effect)]
             acts.append(Act(entry, effect, "in force" if type(effect) is Rules else standing, len(acts)))
             return
-        act, rows, counts = (
-            Act(entry, effect, standing, len(self.batches)),
-            sum(effect.rows),
-            standing != "withdrawn",
-        )
+        act = Act(entry, effect, standing, len(self.batches))
+        rows, counts = sum(effect.rows), standing != "withdrawn"
         self.batches.append(act)
         self.schemas.setdefault((effect.schema, counts), entry)
         self.stored_rows += rows
