@@ -37,7 +37,11 @@ class Source(Struct, frozen=True):
 
 def key_of(*values: object) -> bytes:
     """It need not cover the code: keys are kept only in the cache, which other code does not trust."""
-    return sha256(msgspec.msgpack.encode(values, enc_hook=repr)).digest()
+    try:
+        encoded = msgspec.msgpack.encode(values, enc_hook=repr)
+    except OverflowError:  # A result can hold integers past 64 bits.
+        encoded = msgspec.json.encode(values, enc_hook=repr)
+    return sha256(encoded).digest()
 
 
 def walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
