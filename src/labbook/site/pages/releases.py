@@ -62,6 +62,8 @@ def _view(edition: Edition, release: Release) -> ReleasePage:
         return replace(edition.prose(text), pieces=tuple(map(as_released, edition.findings.prose(text))))
 
     released = {finding.name: finding for finding in edition.findings.released(release)}
+    # One that was set aside since has no page today, but the release still holds it.
+    ordered = dict.fromkeys([*edition.all_findings, *released])
     findings = tuple(
         AsReleased(
             finding,
@@ -70,7 +72,7 @@ def _view(edition: Edition, release: Release) -> ReleasePage:
             moved.get(finding.name),
             edition.refs(since.causes.get(finding.name, ())[-5:]),
         )
-        for finding in (released[name] for name in edition.all_findings if name in released)
+        for finding in (released[name] for name in ordered if name in released)
     )
     url, settings = f"releases/{release.address}/", edition.settings
     return ReleasePage(
