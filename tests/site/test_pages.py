@@ -363,3 +363,16 @@ def test_a_release_keeps_a_finding_that_was_set_aside_since(book, page, tmp_path
     assert not [link for link in release.links if "findings/theirs" in link]
     [released] = json.loads((site / "releases/v1/findings.json").read_text())["findings"]
     assert released["rows"] == [{"x": 4816}]
+
+
+def test_a_move_shows_what_changed_however_small_and_whatever_the_columns(book, page):
+    book.record([{"model": "alder", "x": 1000.001}, {"model": "birch", "x": 1000.002}], "runs")
+    book.record_finding("most", sql="SELECT max(x) AS most FROM runs", title="Most")
+    book.record_finding("models", sql="SELECT DISTINCT model FROM runs", title="Models")
+    book.invalidate("runs", "model = 'birch'", title="Birch never ran")
+    book.record_finding("most", sql="SELECT max(x) AS most, count(*) AS n FROM runs")
+    book.build()
+    text = page(book, "corrections").text
+    assert "most 1000.002 1000.001" in text
+    assert "birch present no row" in text
+    assert "n no such column 1" in text

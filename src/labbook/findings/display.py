@@ -95,7 +95,7 @@ def move_rows(move: "Move", limit: int | None = None) -> list[tuple[str, str, st
     for row in move.rows[:limit]:
         label = key_text(row.key)
         for change in row.changes:
-            before, after = _told_apart(change.before, change.after)
+            before, after = told_apart(change.before, change.after)
             before, after = (
                 "(none)" if change.absent == "before" else before,
                 none if change.absent == "after" else after,
@@ -121,7 +121,7 @@ def first_few(names: Sequence[str], limit: int = 8) -> str:
     return ", ".join(names[:limit]) + more
 
 
-def _told_apart(before: object, after: object) -> tuple[str, str]:
+def told_apart(before: object, after: object) -> tuple[str, str]:
     """A move must never read as `0.5 -> 0.5`."""
     for write in (cell_text, _in_full, repr):
         old, new = write(before), write(after)
