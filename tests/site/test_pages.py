@@ -376,3 +376,22 @@ def test_a_move_shows_what_changed_however_small_and_whatever_the_columns(book, 
     assert "most 1000.002 1000.001" in text
     assert "birch present no row" in text
     assert "n no such column 1" in text
+
+
+def test_new_rows_are_not_passed_off_as_the_work_of_the_last_correction(book, page):
+    book.record([{"x": 1}, {"x": 2}], "runs")
+    book.record_finding("total", sql="SELECT sum(x) AS total FROM runs", title="Total")
+    book.invalidate("runs", "x = 2", title="Two never ran")
+    book.record([{"x": 40}], "runs")
+    book.build()
+    assert "The last correction was Two never ran" in page(book, "findings/total").text
+
+
+def test_the_diff_of_a_query_shows_a_comment_that_was_removed(book, page):
+    book.record([{"x": 1}], "runs")
+    book.record_finding("total", sql="-- Every row\nSELECT sum(x) AS total FROM runs", title="Total")
+    book.record_finding("total", sql="SELECT sum(x) AS total FROM runs WHERE x > 0")
+    book.build()
+    text = page(book, "findings/total").text
+    assert "--- Every row" in text
+    assert "+++" not in text
