@@ -395,3 +395,18 @@ def test_the_diff_of_a_query_shows_a_comment_that_was_removed(book, page):
     text = page(book, "findings/total").text
     assert "--- Every row" in text
     assert "+++" not in text
+
+
+def test_a_correction_whose_moves_were_redacted_is_not_said_to_have_moved_nothing(book, page, cli):
+    book.record([{"x": 1}, {"x": 2}], "runs")
+    book.record_finding("total", sql="SELECT sum(x) AS total FROM runs", title="Total")
+    fix = book.invalidate("runs", "x = 2", title="Two never ran")
+    record = (book.root / f"ledger/records/{fix.id}.txt").read_text()
+    moves = json.JSONDecoder().raw_decode(record)[0]["moves"]
+    [stored] = (book.root / "ledger").rglob(f"*{moves[2:]}*")
+    stored.unlink()
+    cli("redact", "--object", moves, "-m", "Lost")
+    book.build()
+    text = page(book, "corrections").text
+    assert "What it moved was redacted." in text
+    assert "It moved no finding" not in text

@@ -30,6 +30,7 @@ class Correction(Struct, frozen=True, kw_only=True):
     deeds: tuple[Deed, ...] = ()
     moves: tuple[MoveTable, ...]
     also_moved: tuple[str, ...]
+    moves_redacted: bool
 
 
 class Open(Struct, frozen=True):
@@ -102,7 +103,7 @@ def _corrects(edition: Edition, record_id: str) -> bool:
 
 
 def _correction(edition: Edition, record_id: str, view: EntryPage | None) -> Correction:
-    entry = edition.entry(record_id)
+    entry, signed_moves = edition.entry(record_id), edition.state.records[record_id].moves
     tables = move_tables(edition, edition.moves(record_id), _MOVED_ROWS)
     shown = max(_TABLES_SHOWN, sum(table.loud for table in tables))
     return Correction(
@@ -116,4 +117,5 @@ def _correction(edition: Edition, record_id: str, view: EntryPage | None) -> Cor
         deeds=view.deeds if view else (),
         moves=tables[:shown],
         also_moved=tuple(table.finding for table in tables[shown:]),
+        moves_redacted=signed_moves is not None and edition.objects.current(signed_moves) is None,
     )
