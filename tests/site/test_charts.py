@@ -101,3 +101,9 @@ def test_any_numbers_get_an_axis_that_keeps_their_order_and_has_distinct_labels(
     labels = [tick.label for tick in axis.ticks]
     assert 2 <= len(set(labels)) == len(labels) <= 7
     assert not re.search("nan|inf", "".join(labels))
+
+
+def test_a_sample_with_no_estimate_is_not_called_a_whole_population(drawn):
+    text = drawn("SELECT difference(passed, model, 'a', 'absent') AS gap FROM runs").text
+    assert "no estimate" in text
+    assert "Every case was run" not in text

@@ -62,7 +62,7 @@ def caption(figures: Sequence[Estimate], axis: Axis, shapes: str) -> str:
     parts = ["Percentage points."] if any(f.scale == "points" for f in figures) else []
     if levels:
         parts.append(f"{shapes} are {' or '.join(f'{level * 100:.6g}%' for level in levels)} intervals.")
-    elif any(f.n for f in figures):
+    elif any(f.n and f.exhaustive for f in figures):
         parts.append("Every case was run, so there is no sampling error.")
     return " ".join([*parts, axis.note]).strip()
 
