@@ -222,7 +222,8 @@ def test_a_build_killed_at_any_point_leaves_a_whole_site(book, files_of):
         ("nav:", "nav: [", "Cannot use mkdocs.yml"),
         ("tables: []", "tabels: []", "unknown field `tabels`"),
         ("docs_dir: .labbook/pages", "docs_dir: entries", "docs_dir in mkdocs.yml must be"),
-        ("site_dir: site", "site_dir: entries", "labbook did not build"),
+        ("site_dir: site", "site_dir: entries", "a build would replace"),
+        ("site_dir: site", "site_dir: findings", "a build would replace"),
         ("site_dir: site", "site_dir: .", "a build would replace"),
         ("pages: pages", "pages: .", "would publish all of"),
         ("  - search", "  - no-such-plugin", "no-such-plugin"),
@@ -235,6 +236,13 @@ def test_bad_settings_are_refused_and_nothing_is_lost(book, cli, configure, file
     configure(book, old, new)
     assert says in cli("build", code=2).err
     assert (files_of(book.root / "site"), files_of(book.root / "entries")) == before
+
+
+def test_a_folder_of_other_files_is_not_replaced_by_the_site(book, cli):
+    (notes := book.root / "site/notes.txt").parent.mkdir()
+    notes.write_text("Mine")
+    assert "labbook did not build" in cli("build", code=2).err
+    assert notes.read_text() == "Mine"
 
 
 @pytest.mark.parametrize(

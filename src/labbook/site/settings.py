@@ -15,6 +15,7 @@ from labbook.site.scaffold import WORK
 from labbook.site.sources import key_of
 
 _READS_ELSEWHERE = re.compile(rb"!ENV|INHERIT")
+_NOT_FOR_THE_SITE = (WORK, "ledger", ".git", "entries", "findings", "queries")
 
 
 class Options(Struct, frozen=True, forbid_unknown_fields=True):
@@ -99,9 +100,7 @@ def read_settings(file: Path, cache: Cache | None = None) -> Settings:
             "Name the folder of your own pages in extra.labbook.pages."
         )
     site = (root / written.site_dir).resolve()
-    if root.is_relative_to(site) or any(
-        site.is_relative_to(root / name) for name in (WORK, "ledger", ".git")
-    ):
+    if root.is_relative_to(site) or any(site.is_relative_to(root / name) for name in _NOT_FOR_THE_SITE):
         raise RefusedError(
             f"site_dir in {file.name} is {site}, which a build would replace. Name a new folder."
         )
