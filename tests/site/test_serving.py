@@ -64,6 +64,13 @@ def test_serve_follows_the_notebook_and_marks_drafts(copy_of_study, files_of):
         (book.root / "pages/deeper/late.md").write_text("# A late page")
         once_it_shows(f"{url}deeper/late/", "A late page")
 
+        (book.root / "study").mkdir()
+        (book.root / "study/linked.md").write_text("# As it was")
+        (book.root / "pages/study").symlink_to("../study")
+        once_it_shows(f"{url}study/linked/", "As it was")
+        (book.root / "study/linked.md").write_text("# As it is")
+        once_it_shows(f"{url}study/linked/", "As it is")
+
         victim = min((book.root / "ledger/objects").iterdir())
         content = victim.read_bytes()
         victim.write_bytes(b"damaged")

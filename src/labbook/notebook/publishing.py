@@ -75,7 +75,7 @@ class SiteOperations(NotebookBase):
             with closing(Preview(host, port, site, settings.url)) as preview:
                 folders = (self.root / name for name in ("entries", "findings", "queries"))
                 watched = [*self._site_inputs(settings), settings.file, *folders]
-                preview.run(build, watched, ready, report)
+                preview.run(build, self.root, watched, ready, report)
 
     def publish(self, *, remote: str = "origin", branch: str = "gh-pages", fresh: bool = False) -> Published:
         """Verify, build, and push the site to a branch. `fresh` replaces the branch and its history."""

@@ -49,6 +49,7 @@ class Preview:
     def run(
         self,
         build: Callable[[], object],
+        root: Path,
         watched: Sequence[Path],
         ready: Callable[[str], None],
         report: Callable[[str], None],
@@ -67,7 +68,7 @@ class Preview:
                 report(f"Error: {error}")
 
         self._server.builder = rebuild
-        watcher = Watcher(watched, self._server.ask_for_rebuild)
+        watcher = Watcher(root, watched, self._server.ask_for_rebuild)
         build()
         watcher.start()
         try:
