@@ -40,6 +40,13 @@ def test_dots_and_intervals_lie_where_the_axis_says(study, page):
     assert len(marks(drawn, "lb-event")) == 3
 
 
+def test_series_whose_keys_look_alike_are_drawn_apart(drawn):
+    sql = GRID.replace("SELECT model,", "SELECT if(model = 'a', 1000.001, 1000.002)::DOUBLE AS dose,")
+    chart = drawn(sql, chart={"type": "line", "x": "budget", "series": "dose"})
+    assert "dose=1000.001" in chart.html
+    assert "dose=1000.002" in chart.html
+
+
 def test_home_says_when_it_draws_only_some_rows(study, page):
     assert "The first 20 of 60 rows." in page(study).text
     assert len(marks(page(study, "findings/per_task"), "lb-dot")) == 60

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from labbook.engine import Result, Row
+from labbook.engine import Result
 from labbook.findings import Chart, Finding
 from labbook.findings.display import cell_text, key_text
 from labbook.site.charts.axes import as_figure
@@ -37,7 +37,7 @@ def charts_of(finding: Finding, rows: int) -> tuple[Plot, ...]:
         )
     if len(result.rows) == 1:
         return _single_row(result, keys, measures, stated=chart != Chart())
-    labels = [_label(result, row, keys) or f"row {number}" for number, row in enumerate(result.rows, 1)]
+    labels = [label or f"row {number}" for number, label in enumerate(_labels(result, keys), 1)]
     return tuple(
         interval_plot(result.names[m], list(zip(labels, (row[m] for row in result.rows), strict=True)), rows)
         for m in measures[:_MOST_PLOTS]
@@ -67,7 +67,7 @@ def _sweep(result: Result, keys: Sequence[int], x: int | None, *, forced: bool) 
 
     def suits(index: int) -> bool:
         others = [key for key in keys if key != index]
-        lines = len({_label(result, row, others) for row in result.rows})
+        lines = len(set(_labels(result, others)))
         return (
             (_is_numeric(result, index) or _is_date(result, index))
             and not _NAMING.search(result.names[index])
@@ -87,9 +87,9 @@ def _lines(result: Result, along: int, keys: Sequence[int], measure: int) -> Lin
     at = dict(zip(values, ticks, strict=True))
     name = result.names[along]
     series: defaultdict[str, list[Placed]] = defaultdict(list)
-    for row in result.rows:
+    for row, label in zip(result.rows, _labels(result, keys), strict=True):
         placed = at[repr(row[along])].at, f"{name} {cell_text(row[along])}", row[measure]
-        series[_label(result, row, keys)].append(placed)
+        series[label].append(placed)
     ordered = sorted(ticks, key=lambda tick: tick.at)
     return line_plot(result.names[measure], name + " (log scale)" * logarithmic, ordered, series)
 
@@ -105,8 +105,12 @@ def _single_row(
             groups[index if figure.scale == "number" else figure.scale].append(
                 (result.names[index], row[index])
             )
-    return tuple(interval_plot(_label(result, row, keys), cells, len(cells)) for cells in groups.values())
+    return tuple(interval_plot(_labels(result, keys)[0], cells, len(cells)) for cells in groups.values())
 
 
-def _label(result: Result, row: Row, keys: Sequence[int]) -> str:
-    return key_text({result.columns[index].name: row[index] for index in keys})
+def _labels(result: Result, keys: Sequence[int]) -> list[str]:
+    """One for each row. Keys that would read alike are written in full, or their rows would make one line."""
+    named = [{result.columns[index].name: row[index] for index in keys} for row in result.rows]
+    short = list(map(key_text, named))
+    full = [", ".join(f"{name}={value!r}" for name, value in key.items()) for key in named]
+    return short if len(set(short)) == len(set(full)) else full
