@@ -410,3 +410,16 @@ def test_a_correction_whose_moves_were_redacted_is_not_said_to_have_moved_nothin
     text = page(book, "corrections").text
     assert "What it moved was redacted." in text
     assert "It moved no finding" not in text
+    assert "Never corrected" not in page(book).text
+
+
+def test_a_feed_says_how_much_of_a_correction_it_leaves_out(book):
+    book.record([{"task": f"t{n}", "x": 1} for n in range(7)], "runs", key="task")
+    for name in "abcdef":
+        book.record_finding(name, sql="SELECT task, sum(x) AS x FROM runs GROUP BY ALL", title=name)
+    book.regrade([{"task": f"t{n}", "x": 2} for n in range(7)], "runs")
+    site = book.build().path
+    for name in ("feed.xml", "corrections.xml"):
+        summary = ElementTree.parse(site / name).findtext(f"{ATOM}entry/{ATOM}summary")
+        assert "3 more rows moved." in summary
+        assert f"{6 - summary.count('more rows')} more findings moved." in summary

@@ -26,6 +26,7 @@ class Post(Struct, frozen=True):
     summary: str
     links: tuple[tuple[str, Ref], ...]
     moves: tuple[MoveTable, ...]
+    more_findings: int
 
 
 class Feed(Struct, frozen=True):
@@ -72,8 +73,18 @@ def _updated(edition: Edition, record_id: str) -> str:
 
 def _post(edition: Edition, view: EntryPage | Correction, prose: str) -> Post:
     summary = prose if len(prose) <= _LONGEST_SUMMARY else prose[:_LONGEST_SUMMARY] + "…"
-    moves = tuple(replace(table, moved=table.moved[:_LISTED]) for table in view.moves[:_LISTED])
-    updated = _updated(edition, view.id)
+    moves = tuple(
+        replace(table, moved=table.moved[:_LISTED], more=table.more + len(table.moved[_LISTED:]))
+        for table in view.moves[:_LISTED]
+    )
     return Post(
-        view.id, view.ref, view.author, view.recorded_at, updated, summary, view.links[:_LISTED], moves
+        id=view.id,
+        ref=view.ref,
+        author=view.author,
+        published=view.recorded_at,
+        updated=_updated(edition, view.id),
+        summary=summary,
+        links=view.links[:_LISTED],
+        moves=moves,
+        more_findings=len(edition.moves(view.id)) - len(moves),
     )

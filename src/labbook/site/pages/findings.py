@@ -79,6 +79,8 @@ class Home(Struct, frozen=True):
     apart: Sequence[Card]
     corrections: int
     entries: bool
+    knows_all_moves: bool
+    """If not, a finding that shows no correction may still have had one."""
 
 
 def cards_of(edition: Edition, attached: Mapping[str, Sequence[Attachment]]) -> list[Card]:
@@ -92,7 +94,16 @@ def finding_pages(edition: Edition, cards: Sequence[Card], corrections: int) -> 
     page, settings = edition.templates.page, edition.settings
     standing = [card for card in cards if card.finding.status == "current"]
     apart = [card for card in cards if card.finding.status != "current"]
-    home = Home(settings.name, settings.description, standing, apart, corrections, bool(edition.entries))
+    signed_moves = (record.moves for record in edition.state.records.values() if record.moves)
+    home = Home(
+        name=settings.name,
+        description=settings.description,
+        standing=standing,
+        apart=apart,
+        corrections=corrections,
+        entries=bool(edition.entries),
+        knows_all_moves=all(map(edition.objects.current, signed_moves)),
+    )
     yield edition.templates.section("", "home.html", home, fetch=_results_at_home)
     for card in cards:
         behind = dict(rows_behind(edition, card.finding, card.url))

@@ -20,7 +20,13 @@
       {% for row in table.rows() %}
       - {{ row.label }}: {{ row.before.value if row.before else "no row" }} → {{ row.after.value if row.after else "no row" }}
       {% endfor %}
+      {% if table.more %}
+      {{ table.more | count("more row") }} moved.
+      {% endif %}
       {% endfor %}
+      {% if post.more_findings %}
+      {{ post.more_findings | count("more finding") }} moved.
+      {% endif %}
     </summary>
   </entry>
   {% endfor %}
