@@ -142,6 +142,7 @@ def test_bad_rows_leave_the_ledger_as_it_was(book, refused, given, options, caus
         ("my runs", {}, "cannot name a table"),
         ('x"; DROP TABLE y', {}, "cannot name a table"),
         ("runs", {"key": "idd"}, "--key idd names no column"),
+        ("runs", {"key": 3}, "--key 3 names no column"),
         ("runs", {"outcome": "score"}, "--outcome score names no column"),
         ("runs", {"invalid_when": "eror = 'net'"}, "eror"),
         ("runs", {"invalid_when": "id >"}, "id >"),

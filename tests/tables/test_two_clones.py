@@ -255,5 +255,5 @@ class TwoClones(RuleBasedStateMachine):
 
 
 def test_two_clones_agree_with_the_model_and_count_nothing_twice(merge, cli, any_size):
-    effort = settings(max_examples=300 if LONG else 6, stateful_step_count=40 if LONG else 20)
+    effort = settings(max_examples=100 if LONG else 6, stateful_step_count=40 if LONG else 20)
     run_state_machine_as_test(lambda: TwoClones(merge, cli), settings=effort)

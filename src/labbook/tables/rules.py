@@ -6,6 +6,7 @@ from typing import TypedDict
 from msgspec.structs import replace
 
 from labbook import engine
+from labbook.arguments import several
 from labbook.engine.quoting import spelled
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Rules
@@ -47,7 +48,7 @@ def stage_rules(draft: Staging, table: Table, given: RuleOptions) -> Ruled:
 
 def column_names(given: Names) -> tuple[str, ...]:
     """From a list, or from "a,b"."""
-    names = (name.strip() for name in given.split(",")) if isinstance(given, str) else map(str, given)
+    names = map(str.strip, given.split(",")) if isinstance(given, str) else map(str, several(given))
     return tuple({name.lower(): name for name in names if name}.values())
 
 
