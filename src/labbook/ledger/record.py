@@ -36,6 +36,8 @@ LinkType = Literal["overturns", "supersedes", "supplements", "relies_on", "reins
 LISTED_KINDS: tuple[ListedKind, ...] = get_args(ListedKind)
 LINK_TYPES: tuple[LinkType, ...] = get_args(LinkType)
 WITHDRAWING: tuple[LinkType, ...] = ("overturns", "supersedes")
+RULINGS: tuple[LinkType, ...] = (*WITHDRAWING, "reinstates")
+"""The links that decide whether their target is in force."""
 # Records of these kinds are not listed as entries, so they may not carry what would change a number unseen.
 _KIND_FOR_EFFECT: dict[type, Kind] = {
     Found: "key",
@@ -213,14 +215,14 @@ def check_fields(record: Record) -> None:
     if record.links and not listed:
         raise MalformedError(f"a record of kind {record.kind} may have no links")
     does = [type(effect) for effect in record.effects]
-    if Found in does if record.parents else does != [Found]:
+    is_misplaced = Found in does if record.parents else does != [Found]
+    if is_misplaced:
         raise MalformedError(
             "a record has no parents if and only if it founds a notebook, and then does no more"
         )
     for effect in record.effects:
-        if type(effect) is not Join and _KIND_FOR_EFFECT.get(type(effect)) != (
-            None if listed else record.kind
-        ):
+        only_in = _KIND_FOR_EFFECT.get(type(effect))
+        if type(effect) is not Join and not (record.kind == only_in if only_in else listed):
             raise MalformedError(
                 f"a record of kind {record.kind} may not have a {type(effect).__name__} effect"
             )

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from labbook.ledger import files
+from labbook.ledger.chain import object_names
 from labbook.ledger.folder import Ledger
 from labbook.ledger.problems import Problem
 from labbook.ledger.provenance import Provenance, attestations, provenance
@@ -45,7 +46,7 @@ def verify(root: Path, against: Sequence[str], authorities: Sequence[Path]) -> V
     problems = problems or attestations(ledger.chain, ledger.objects, authorities)[1]
     for source, heads in published.items():
         problems += unpublished(heads, source, ledger.found)
-    named = {name for record in ledger.found.values() for name in record.objects()}
+    named = object_names(ledger.found)
     stored = () if problems else filter(HASH.fullmatch, files.stamps(ledger.objects.folder).keys() - named)
     return Verification(
         ok=not problems,

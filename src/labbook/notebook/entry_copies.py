@@ -21,10 +21,6 @@ class Words(Struct, frozen=True):
     title: str
     body: str
 
-    @classmethod
-    def of(cls, wording: Wording) -> "Words":
-        return cls(wording.title, wording.body)
-
 
 class Survey(Struct, frozen=True):
     edited: list[str]

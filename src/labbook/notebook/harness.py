@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from labbook.errors import LabbookError, RefusedError
-from labbook.notebook.endings import RULINGS
+from labbook.ledger.record import RULINGS
 from labbook.notebook.launches import Preparation, Request
 from labbook.notebook.run_reports import RunFailedError, RunReport
 from labbook.notebook.signed import Signed

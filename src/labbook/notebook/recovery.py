@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from labbook.errors import RefusedError
 from labbook.ledger.effects import Receipt
-from labbook.notebook.endings import RULINGS, OpenRun, refuse_settled
+from labbook.ledger.record import RULINGS
+from labbook.notebook.endings import OpenRun, refuse_settled
 from labbook.notebook.launches import subject_of
 from labbook.notebook.message import Message
 from labbook.notebook.run_reports import RunReport

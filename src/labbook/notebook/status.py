@@ -9,6 +9,7 @@ from labbook.ledger.folder import read_wording
 from labbook.notebook import entry_copies
 from labbook.notebook.base import NotebookBase
 from labbook.notebook.snapshot import Snapshot
+from labbook.state import Entry
 
 if TYPE_CHECKING:
     from labbook.receipts import UnfinishedRun
@@ -156,11 +157,14 @@ def _unsettled_findings(snapshot: Snapshot) -> list[Concern]:
 def _stale_entries(snapshot: Snapshot) -> list[Concern]:
     """Standing entries whose frozen numbers are no longer today's."""
     state = snapshot.state
+
+    def has_moved(entry: Entry) -> bool:
+        wording = read_wording(snapshot.objects, state.records[entry.wordings[-1]])
+        _, is_stale = snapshot.findings.thaw_as_text(wording)
+        return is_stale
+
     return [
         Concern(entry.name, "numbers moved", f"labbook entry show {entry.name}")
         for entry in map(state.entry, state.quoting_numbers() if state.finding_names() else ())
-        if entry.status == "current"
-        and snapshot.findings.thaw_as_text(read_wording(snapshot.objects, state.records[entry.wordings[-1]]))[
-            1
-        ]
+        if entry.status == "current" and has_moved(entry)
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from labbook.ledger.effects import Batch, Effect, RowChange, Rules, Version
-from labbook.ledger.record import WITHDRAWING, Record
+from labbook.ledger.record import RULINGS, Record
 from labbook.state.fold import State
 
 
@@ -24,5 +24,5 @@ def corrects(state: State, record: Record) -> bool:
                 return follows_any(state.versions(name))
         return isinstance(effect, RowChange) or (isinstance(effect, Batch) and bool(effect.updates))
 
-    rules_on_another = any(link.type in (*WITHDRAWING, "reinstates") for link in record.links)
+    rules_on_another = any(link.type in RULINGS for link in record.links)
     return rules_on_another or any(map(changes_the_past, record.effects))
