@@ -3,6 +3,7 @@ import datetime
 import math
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -222,3 +223,17 @@ def test_a_row_of_an_update_may_give_a_column_that_was_set_before(book):
         ("a", True),
         ("b", False),
     ]
+
+
+def test_logged_and_recovered_values_are_stored_as_recorded_ones_are(book):
+    row = {"took": datetime.timedelta(days=-1, microseconds=5), "laps": [datetime.timedelta(seconds=3)]}
+    constants = {"price": Decimal("0.10"), "limit": math.inf, "pause": datetime.timedelta(minutes=1)}
+    book.record([row], "recorded", set=constants)
+    with book.run("logged", set=constants) as run:
+        run.log(row)
+    with pytest.raises(KeyError), book.run("recovered", set=constants) as run:
+        run.log(row)
+        raise KeyError
+    book.recover_run("last")
+    recorded, *others = (book.query(f"FROM {table}") for table in ("recorded", "logged", "recovered"))
+    assert [(other.columns, other.rows) for other in others] == [(recorded.columns, recorded.rows)] * 2

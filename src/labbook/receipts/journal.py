@@ -18,6 +18,7 @@ from msgspec import Struct
 from labbook.errors import RefusedError
 from labbook.ledger import files
 from labbook.ledger.record import HASH
+from labbook.receipts import tagged_json
 from labbook.receipts.details import ReceiptDetails
 
 FOLDER = ".unfinished-runs"
@@ -80,9 +81,15 @@ def is_held(path: Path) -> bool:
 
 
 def read_plan(path: Path) -> Plan | None:
-    with suppress(FileNotFoundError, msgspec.DecodeError), path.open("rb") as file:
-        return msgspec.json.decode(file.readline(), type=Plan)
+    unreadable = (FileNotFoundError, msgspec.ValidationError, *tagged_json.DECODING_ERRORS)
+    with suppress(*unreadable), path.open("rb") as file:
+        return msgspec.convert(tagged_json.decode(file.readline()), Plan)
     return None
+
+
+def _plan_line(plan: Plan) -> bytes:
+    fields = msgspec.to_builtins(plan, builtin_types=tagged_json.TAGGED_TYPES)
+    return f"{tagged_json.encode(fields)}\n".encode()
 
 
 def lines(path: Path) -> Iterator[bytes]:
@@ -108,7 +115,7 @@ class Journal:
             os.close(self._descriptor)
             raise BusyError("That run is still going on. Wait for it, or stop it first.") from None
         if plan:
-            self.append(msgspec.json.encode(plan) + b"\n")
+            self.append(_plan_line(plan))
 
     def append(self, line: bytes) -> None:
         """One system call: the line outlives this process at once, and the machine after the next sync."""
@@ -122,7 +129,7 @@ class Journal:
     def replan(self, plan: Plan) -> None:
         """For a command's journal, which has no rows."""
         os.ftruncate(self._descriptor, 0)
-        self.append(msgspec.json.encode(plan) + b"\n")
+        self.append(_plan_line(plan))
 
     @property
     def is_gone(self) -> bool:

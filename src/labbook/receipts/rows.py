@@ -1,7 +1,5 @@
 """A harness's rows as lines of a journal. A row that could spoil the batch is refused as it is logged."""
 
-import datetime
-import json
 from collections.abc import Collection, Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -15,22 +13,10 @@ from labbook.readers.job import quoted
 from labbook.readers.python_rows import plain_row
 from labbook.readers.records import too_deep, too_long
 from labbook.readers.shapes import Shapes, TooDeepError
-from labbook.receipts import journal
+from labbook.receipts import journal, tagged_json
 
-_TAG = "$labbook"
-_TAGGED: dict[str, Any] = {
-    "datetime": datetime.datetime.fromisoformat,
-    "date": datetime.date.fromisoformat,
-    "Decimal": Decimal,
-}
 _KINDS = {bool: "numbers", int: "numbers", float: "numbers", Decimal: "numbers", str: "text"}
 _STORED_KINDS = dict.fromkeys(("BOOLEAN", *NUMBERS), "numbers") | {"VARCHAR": "text"}
-# Unlike msgspec, the standard library keeps infinities and lone surrogates.
-_encode = json.JSONEncoder(
-    separators=(",", ":"),
-    check_circular=False,
-    default=lambda value: {_TAG: [type(value).__name__, str(value)]},
-).encode
 
 
 class RowChecker:
@@ -62,7 +48,7 @@ class RowChecker:
         """The row's line and its key. Call `accept` once the line is written."""
         number = self.rows + 1
         row = plain_row(given, number)
-        line = _encode(row)
+        line = tagged_json.encode(row)
         if len(line) > limits.ROW_BYTES:
             raise too_long(f"Row {number}")
         if len(line) > 2 * limits.NESTING and line.count("[") + line.count("{") > limits.NESTING:
@@ -137,17 +123,8 @@ def _check_depth(row: dict[str, Any], number: int) -> None:
 
 
 def logged_rows(path: Path) -> Iterator[dict[str, Any]]:
-    plain, tagged = json.JSONDecoder().decode, json.JSONDecoder(object_hook=_untagged).decode
     for number, line in enumerate(journal.lines(path), 1):
         try:
-            text = line.decode()
-            yield tagged(text) if _TAG in text else plain(text)
-        except (ValueError, ArithmeticError, RecursionError):
+            yield tagged_json.decode(line)
+        except tagged_json.DECODING_ERRORS:
             raise RefusedError(f"Row {number} of {path} is not JSON. Mend or remove that line.") from None
-
-
-def _untagged(value: dict[str, Any]) -> Any:
-    match value.get(_TAG):
-        case [str(kind), str(text)] if len(value) == 1 and kind in _TAGGED:
-            return _TAGGED[kind](text)
-    return value
