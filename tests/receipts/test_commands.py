@@ -270,3 +270,11 @@ def test_a_folder_has_one_hash_wherever_it_is_and_an_input_that_changes_is_named
         (sha256(listing).hexdigest(), 1)
     }
     assert receipt.end.changed_inputs == ("two",)
+
+
+def test_recovery_names_an_output_that_is_gone(book, cli):
+    line = """mkdir out; echo '{"n": 1}' > out/a.jsonl; echo '{"n": 2}' > out/b.jsonl"""
+    cli("run", "--output", "out", "--table", "t", "--key", "typo", "--", "sh", "-c", line, code=1)
+    (book.root / "out/b.jsonl").unlink()
+    refusal = cli("run", "--recover", "last", "--key", "n", code=2).err
+    assert "out/b.jsonl is gone" in refusal and "--discard" in refusal

@@ -167,3 +167,18 @@ def test_a_receipt_names_no_path_host_or_user_of_the_machine(
     assert (launch.folder, launch.outputs) == ("work", ("out.csv",))
     for private in (str(tmp_path), sys.prefix, "someuser", "somehost"):
         assert private.encode() not in stored(book)
+
+
+def test_an_options_secret_is_masked_inside_a_shell_line(book, log_of, stored):
+    line = """echo -v --api-key first-one; echo --password="second one" --token $0 --max-tokens 2048"""
+    book.run_command(["sh", "-c", line])
+    expected = "-v --api-key [masked]\n--password=[masked] --token sh --max-tokens 2048\n"
+    assert log_of(book, "stdout") == expected
+    assert b"first-one" not in stored(book) and b"second one" not in stored(book)
+
+
+def test_a_run_is_told_that_it_is_its_diff_that_was_redacted(committed, book, cli):
+    Path("eval.py").write_text("limit = 'private'\n")
+    cli("run", "--", "true")
+    cli("redact", "last", "--only", "logs")
+    assert "`git diff HEAD`" in cli("run", "--", "true", code=2).err

@@ -1,5 +1,6 @@
 """The entry that says how a run ended, with its rows if they count."""
 
+import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from labbook.errors import LabbookError, RefusedError
 from labbook.ledger.effects import Receipt
-from labbook.ledger.record import WITHDRAWING
+from labbook.ledger.record import RULINGS
 from labbook.notebook.draft import Draft
 from labbook.notebook.message import MAX_TITLE_CHARACTERS, Message, SigningOptions
 from labbook.notebook.run_reports import RunInterrupted, RunReport
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 Logs = Sequence[tuple[Log, bytes]]
 Stage = Callable[[Draft], "RecordReport"]
-RULINGS = (*WITHDRAWING, "reinstates")
 _PREFIXES = {"unrecorded": "Not recorded", "failed": "Failed", "interrupted": "Interrupted"}
 
 
@@ -149,6 +149,12 @@ class OpenRun:
         book, table, options = self._book, self.plan.table or "", record_options(self.plan.options)
         with book._draft(message) as rehearsal:
             tables, plan = book._plan_record(rehearsal, table, options)
+        for path in (Path(os.path.normpath(self.root / name)) for name in self.plan.written):
+            if not path.exists():
+                raise RefusedError(
+                    f"{path} is gone since the command wrote it. Put it back, or close the run with "
+                    f"`labbook run --discard {self.name}`."
+                )
         scratch = stack.enter_context(book._cache.scratch())
         rows = sources(self.root, self.plan, scratch) if rows is None else rows
         reading = recording.read_rows(tables, plan, rows, scratch, self.progress)

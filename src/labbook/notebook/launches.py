@@ -62,7 +62,13 @@ class Preparation:
         title = shortened(f"Launch: {self.message.title or self.plan.table or program}", _TITLE_CHARACTERS)
         with book._draft(Message.of({"date": self.message.date, "dry_run": self.message.dry_run})) as draft:
             self._refuse_shared_outputs()
-            parts = (draft.put(self._diff),) if self._diff else ()
+            try:
+                parts = (draft.put(self._diff),) if self._diff else ()
+            except RefusedError:  # An excerpt is never too long, so it has a tombstone.
+                raise RefusedError(
+                    "The uncommitted changes are the very ones that were redacted from an earlier run, and "
+                    "the launch would store them again. Commit or change what `git diff HEAD` shows."
+                ) from None
             draft.effects.append(Launch(details=draft.put_json(self._details), parts=parts))
             if not self.message.dry_run:
                 journal.prepare(book.root)

@@ -15,6 +15,8 @@ _SETTING = re.compile(r"true|false|none|null|[\d.]{1,9}", re.IGNORECASE)
 _SECRET_OPTION = re.compile(
     r"--?([\w-]*(api|access|secret|private)[-_]?key|([\w-]*[-_])?(token|secret|password))"
 )
+# As in `sh -c 'eval --token x'`. A value that starts with $ is a variable, which goes by its own name.
+_OPTION_IN_LINE = re.compile(r"""(?<=\s)(-[\w-]+)(?:=|\s+(?!-))(?=(["'])(?!\$)(.+?)\2|([^\s'"$;&|<>()]+))""")
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _KNOWN_TOKEN = re.compile(
     r"(?<![\w-])(?:sk-|gh[pousr]_|github_pat_|glpat-|hf_|xox[abps]-|AKIA|AIza)(?=[\w-]*[A-Z\d])[\w-]{16,}"
@@ -87,6 +89,9 @@ def _in_command(command: Sequence[str]) -> Iterator[str]:
         name, equals, value = argument.partition("=")
         if _SECRET_OPTION.fullmatch(name) and (equals or not following.startswith("-")):
             yield value if equals else following
+        for option, _, quoted, bare in _OPTION_IN_LINE.findall(argument):
+            if _SECRET_OPTION.fullmatch(option):
+                yield quoted or bare
         for name, value in re.findall(r"(?<![\w-])([A-Z][A-Z\d_]*)=['\"]?([^\s'\"$]+)", argument):
             if _is_secret(name, value):
                 yield value
