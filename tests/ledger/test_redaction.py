@@ -1,3 +1,4 @@
+import datetime
 import gzip
 import hashlib
 import random
@@ -455,3 +456,38 @@ def test_an_audits_reasons_are_pointed_out_and_go_with_its_logs(book, forge):
     assert place.object == name
     book.redact_entry(audit.stem, only=["logs"])
     assert holding(book, "retells") == []
+
+
+@pytest.mark.parametrize(
+    ("value", "other", "by_text"),
+    [
+        (5551234567, 5559876543, True),
+        (5551234567, 5559876543, False),
+        (datetime.date(1990, 2, 3), datetime.date(1991, 4, 5), False),
+    ],
+)
+def test_a_number_or_a_date_goes_from_moves_and_releases(value, other, by_text, book, cli):
+    trials = [{"task": n, "who": value if n < 2 else other, "passed": n != 1} for n in range(3)]
+    book.record(trials, "runs", key="task", outcome="passed")
+    book.record_finding("rate", sql="SELECT who, rate(passed) AS rate FROM runs GROUP BY ALL", title="Rate")
+    book.record_finding("listing", sql="SELECT task, who FROM runs ORDER BY task", title="Listing")
+    book.invalidate("runs", "task = 1")
+    book.release("v1")
+    if by_text:
+        book.record([{"n": 1}], "calls", set={"who": value})
+        book.redact_text(str(value))
+    else:
+        book.redact_cells("runs", "who", "task < 2")
+    for line in ("verify --recompute", "entry show last", "finding history rate", "build"):
+        cli(*line.split())
+    assert holding(book, str(value)) == []
+    assert "[redacted]" in cli("release", "v1", "--show").out
+
+
+def test_a_lost_object_does_not_let_a_needed_one_be_given_up(leaky, cli, stored, tmp_path):
+    (tmp_path / "notes.txt").write_text("Notes")
+    noted = leaky.new_entry("Notes", attach=tmp_path / "notes.txt")
+    records = stored(leaky)
+    (leaky.root / "ledger/objects" / records[noted.id].attachments[0]).unlink()
+    (version,) = records[leaky.entries(kind="finding")[0].id].effects
+    assert "need that object" in cli("redact", "--object", version.details, code=2).err

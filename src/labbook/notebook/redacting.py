@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 from labbook.arguments import several
 from labbook.errors import RefusedError
 from labbook.ledger import files
+from labbook.ledger.chain import object_names
 from labbook.notebook.base import NotebookBase
 from labbook.notebook.message import Message, SigningOptions
 from labbook.notebook.signed import Signed
@@ -62,9 +63,7 @@ class RedactionOperations(NotebookBase):
         ledger = self._ledger
         lost = [problem.path.rpartition("/")[2] for problem in ledger.problems(objects=True)]
         start = name.rpartition("/")[2]
-        named = {
-            n for record in ledger.found.values() for n in record.objects()
-        } - ledger.objects.tombstones.keys()
+        named = object_names(ledger.found) - ledger.objects.tombstones.keys()
         found = [n for n in named if n.startswith(start) and len(start) >= _MIN_HASH_START]
         if len(found) != 1:
             raise RefusedError(
@@ -73,7 +72,7 @@ class RedactionOperations(NotebookBase):
         ledger.given_up = [*found, *lost]
         try:
             with self._redactor(options, numbers=not lost) as redactor:
-                if not lost and redactor.planner.held[found[0]].role in ("details", "numbers"):
+                if found[0] not in lost and redactor.planner.held[found[0]].role in ("details", "numbers"):
                     raise RefusedError(
                         "Tables and findings need that object. Remove text from it with --text."
                     )

@@ -30,6 +30,7 @@ class CellRedaction:
         self.replacements: Replacements = {}
         self.removed_values: set[str] = set()
         self.removed_texts: set[str] = set()
+        """Those worth looking for elsewhere: an id or a date may tell who a row is about, unlike a measurement."""
         self._tables, self._parquet, self._marker = tables, parquet, marker
         resolved = tables.resolved(table)
         known = {name.lower() for name in resolved.columns_ever}
@@ -88,7 +89,7 @@ class CellRedaction:
             )
         ]
         self.removed_values.update(found)
-        if column.type == "VARCHAR":
+        if column.type not in ("DOUBLE", "FLOAT"):
             self.removed_texts.update(found)
         return bool(found)
 

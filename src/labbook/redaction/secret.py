@@ -13,7 +13,7 @@ import msgspec
 PLAIN_MARKER = "[redacted]"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _FORMAT_WORD = re.compile(r"[a-z_0-9: ]+")
-_USERS_FIELDS = frozenset(["key", "labels", "set", "values"])
+_USERS_FIELDS = frozenset(["key", "set", "values"])
 """In what these hold, the keys too are a user's."""
 _SPARED_FIELDS = frozenset(
     [
@@ -96,8 +96,14 @@ class Secret:
                 list(map(self._scrub_cell, item)) if isinstance(item, list) else self._scrub_stored(item)
                 for item in value
             ]
-        if not isinstance(value, dict) or field in _USERS_FIELDS:
+        if field in _USERS_FIELDS:
             return self._scrub_all(value)
+        if not isinstance(value, dict):
+            # Other numbers are the format's own, such as counts of rows, and must stay numbers.
+            is_cell = field in ("before", "after")
+            return self._scrub_all(value) if is_cell or isinstance(value, str) else value
+        if field == "labels":  # An audit's count of each grade.
+            return {self.scrub(label): count for label, count in value.items()}
         if field == "columns" and all(isinstance(kind, str) for kind in value.values()):
             return {self.scrub(name): self.scrub_type(kind) for name, kind in value.items()}
         spared = _SPARED_FIELDS.union(name for name, beside in _SPARED_BESIDE.items() if beside in value)
@@ -117,6 +123,8 @@ class Secret:
             return list(map(self._scrub_all, value))
         if isinstance(value, dict):
             return {self.scrub(key): self._scrub_all(item) for key, item in value.items()}
+        if type(value) in (int, float):  # As in a table, a number is the secret or is not.
+            return self.marker if str(value) in self._values or str(value) in self.texts else value
         return self.scrub(value) if isinstance(value, str) else value
 
 
