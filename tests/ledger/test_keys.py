@@ -8,7 +8,7 @@ import pytest
 
 import labbook
 from labbook.ledger import sshsig
-from labbook.ledger.keys import load_signer
+from labbook.ledger.keys import ensure_key, load_signer
 
 
 def public(key):
@@ -240,3 +240,9 @@ def test_a_key_that_is_only_in_an_agent_signs(book, ssh_key, program, monkeypatc
         finally:
             agent.terminate()
     assert book.verify().provenance.members[1].records == 1
+
+
+def test_a_name_that_is_not_utf_8_is_kept_as_far_as_it_reads(book, tmp_path):
+    other = labbook.init(tmp_path / "other", key=ensure_key(tmp_path / "key")).own_key()
+    book.add_key(other.key, name="Ren\udce9")
+    assert book.members()[-1].name == "Ren\ufffd"

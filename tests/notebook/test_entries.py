@@ -217,3 +217,25 @@ def test_init_refuses_a_notebook_and_open_refuses_a_plain_folder(book, tmp_path)
         labbook.init(book.root)
     with pytest.raises(labbook.RefusedError, match="labbook init"):
         labbook.open(tmp_path)
+
+
+def test_a_carriage_return_ends_a_title(book):
+    book.new_entry("Title\rProse")
+    view = book.entry("last")
+    assert (view.entry.title, view.body, view.edited) == ("Title", "Prose", False)
+
+
+def test_an_attachment_whose_name_is_not_utf_8_is_refused(book, cli, tmp_path):
+    try:
+        (path := tmp_path / "caf\udce9.txt").write_text("Notes")
+    except OSError:
+        pytest.skip("This file system takes only UTF-8 names")
+    with pytest.raises(labbook.RefusedError, match="Rename"):
+        book.new_entry("Notes", attach=path)
+
+
+def test_an_amendment_says_which_model_drafted_it(book):
+    book.new_entry("Notes")
+    book.amend("last", body="Drafted", drafted_by="a-model")
+    book.amend("last", title="Renamed")
+    assert book.entry("last").drafted_by == "a-model"

@@ -154,6 +154,7 @@ class EntryOperations(NotebookBase):
                 title=message.title or old.title,
                 body=old.body if message.body is None else message.body,
                 attachments=tuple(attachments),
+                drafted_by=draft.message.drafted_by or old.drafted_by,
             )
             if (
                 new == old

@@ -79,7 +79,8 @@ class KeyOperations(NotebookBase):
         """Admit a public key, given as text or as a .pub file. Its comment is the default name."""
         public, comment = read_public_key(os.fspath(key))
         fingerprint = sshsig.fingerprint(public)
-        change = KeyChange(fingerprint, " ".join((name or comment or fingerprint).split()))
+        name = os.fsencode(name or comment or fingerprint).decode(errors="replace")
+        change = KeyChange(fingerprint, " ".join(name.split()))
         with self._draft(Message.of(options)) as draft:
             members = self._ledger.chain.members
             if public in members.revocations:

@@ -52,7 +52,8 @@ class Message(Struct, frozen=True, kw_only=True):
         if unknown := options.keys() - SigningOptions.__optional_keys__:
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         # As in a commit message, the first line is the title and the rest is prose.
-        title, _, rest = _text(options.get("title"), "title").strip().partition("\n")
+        lines = re.sub("\r\n?", "\n", _text(options.get("title"), "title"))
+        title, _, rest = lines.strip().partition("\n")
         body = options.get("body")
         if rest.strip() or body is not None:
             body = "\n\n".join(filter(None, (tidy(rest), tidy(_text(body, "prose")))))
@@ -107,6 +108,8 @@ def _attachments(given: object) -> tuple[Path, ...]:
     for path in paths:
         if not path.is_file():
             raise RefusedError(f"Cannot attach {path}: there is no such file.")
+        if re.search("[\ud800-\udfff]", path.name):
+            raise RefusedError(f"Cannot attach {path.name!a}: its name is not valid UTF-8. Rename it.")
         if path.stat().st_size > MAX_OBJECT_BYTES:
             raise RefusedError(
                 f"Cannot attach {path}: it is over {MAX_OBJECT_BYTES // 10**6} MB. Compress or split it."
