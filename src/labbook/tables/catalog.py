@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from labbook.engine.catalog import TableSource
 from labbook.errors import RefusedError
 from labbook.ledger.objects import Objects
-from labbook.ledger.record import IDENTIFIER
+from labbook.ledger.record import IDENTIFIER, RULINGS
 from labbook.state import Standing
 from labbook.tables import ledger_views
 from labbook.tables.accounts import Account, account_of
 from labbook.tables.cached_files import CachedFiles
 from labbook.tables.contests import Contest, refuse_contests
 from labbook.tables.disagreements import find_contests
-from labbook.tables.log import RULINGS, Logs, TableLog
+from labbook.tables.log import Logs, TableLog
 from labbook.tables.rows import Rows
 from labbook.tables.store import TableStore
 from labbook.tables.stored import Columns, TableRules

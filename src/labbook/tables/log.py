@@ -7,12 +7,11 @@ from typing import Any, Generic, TypeVar
 from msgspec import Struct
 
 from labbook.ledger.effects import Batch, Effect, Invalidate, Regrade, Retire, Rules
-from labbook.ledger.record import WITHDRAWING
+from labbook.ledger.record import RULINGS, WITHDRAWING
 from labbook.state import Standing, State
 
 E_co = TypeVar("E_co", covariant=True)
 TableEffect = Batch | Regrade | Invalidate | Retire | Rules
-RULINGS = (*WITHDRAWING, "reinstates")
 
 
 class Act(Struct, Generic[E_co], frozen=True, gc=False):

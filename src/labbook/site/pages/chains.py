@@ -6,13 +6,12 @@ from itertools import islice
 
 from msgspec import Struct
 
-from labbook.ledger.record import WITHDRAWING
+from labbook.ledger.record import RULINGS
 from labbook.site.edition import Edition, Ref
 from labbook.state import Entry
 
 _MOST_NODES = 7
 _MOST_STANDING = 5
-_RULINGS = (*WITHDRAWING, "reinstates")
 
 
 class Node(Struct, frozen=True):
@@ -60,7 +59,7 @@ def chain_of(edition: Edition, entry: Entry) -> Chain | None:
         Arc(shown.index(link.target), position, link.type)
         for position, entry_id in enumerate(shown)
         for link in found[entry_id].links
-        if link.type in _RULINGS and link.target in shown
+        if link.type in RULINGS and link.target in shown
     )
     nodes = tuple(
         Node(
@@ -74,5 +73,5 @@ def chain_of(edition: Edition, entry: Entry) -> Chain | None:
 
 
 def _neighbours(entry: Entry) -> Iterator[str]:
-    yield from (link.source for link in entry.backlinks if link.type in _RULINGS)
-    yield from (link.target for link in entry.links if link.type in _RULINGS)
+    yield from (link.source for link in entry.backlinks if link.type in RULINGS)
+    yield from (link.target for link in entry.links if link.type in RULINGS)

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from labbook.ledger.effects import RowChange, Version
 from labbook.ledger.provenance import Redaction
-from labbook.ledger.record import WITHDRAWING
+from labbook.ledger.record import RULINGS
 from labbook.site.edition import Edition, Ref
 from labbook.site.pages.effects import Deed
 from labbook.site.pages.entries import EntryPage, links_of
@@ -90,7 +90,7 @@ def corrections_pages(
 
 def _corrects(edition: Edition, record_id: str) -> bool:
     record = edition.state.records[record_id]
-    if record.kind == "correction" or any(link.type in (*WITHDRAWING, "reinstates") for link in record.links):
+    if record.kind == "correction" or any(link.type in RULINGS for link in record.links):
         return True
     if any(isinstance(effect, RowChange) for effect in record.effects):
         return True
