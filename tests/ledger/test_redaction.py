@@ -144,7 +144,7 @@ def test_the_formats_own_words_survive(leaky, cli):
     leaky.invalidate("runs", "task = 3", title="A current title")
     leaky.redact_text("current\ntitle")
     assert leaky.verify(recompute=True).ok
-    assert "A [redacted] [redacted]" in cli("entry", "show", "last").out
+    assert "A [redacted] [redacted 1a2]" in cli("entry", "show", "last").out
 
 
 def read_everything(book, cli):
@@ -304,6 +304,20 @@ def test_cells_go_from_every_version_and_rows_keep_their_corrections(book, tmp_p
         "[redacted]",
         "who2@example.invalid",
     ]
+    assert book.verify(recompute=True).ok
+
+
+def test_groups_that_are_redacted_at_once_are_not_pooled(book):
+    teams = {"north-lab": 1, "south-lab": 2, "east-lab": 4, "west-lab": 8}
+    book.record([{"team": team, "x": x} for team, x in teams.items()], "runs")
+    book.record_finding("sums", sql="SELECT team, sum(x) AS x FROM runs GROUP BY ALL", title="Sums")
+    book.release("v1")
+    book.redact_text("north-lab\nsouth-lab")
+    book.redact_text("east-lab\nwest-lab")
+    sums = dict(book.finding("sums").result.rows)
+    assert sorted(sums.values()) == [1, 2, 4, 8]
+    assert not any("lab" in team for team in sums)
+    assert dict(book.released("v1").findings[0].result.rows) == sums
     assert book.verify(recompute=True).ok
 
 

@@ -11,8 +11,8 @@ from labbook.findings.audit_note import AuditNote, Disagreement
 from labbook.ledger import effects
 from labbook.ledger.cache import Cache
 from labbook.ledger.objects import Objects
+from labbook.ledger.record import RULINGS
 from labbook.state import State
-from labbook.tables.log import RULINGS
 from labbook.tables.stored import Regrading
 
 if TYPE_CHECKING:

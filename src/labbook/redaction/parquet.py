@@ -135,8 +135,8 @@ def _holds(column: Column, secret: Secret) -> str:
 
 def _without(column: Column, secret: Secret) -> str:
     text = _as_text(column)
-    for spelling in secret.spellings:
-        text = f"replace({text}, {literal(spelling)}, {literal(secret.marker)})"
+    for spelling, marker in secret.spellings.items():
+        text = f"replace({text}, {literal(spelling)}, {literal(marker)})"
     if column.is_nested:
         return f"TRY_CAST(TRY_CAST({text} AS JSON) AS {column.type})"
     return text if column.type == "VARCHAR" else "NULL"

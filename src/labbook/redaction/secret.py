@@ -33,6 +33,12 @@ def marker_for(earlier_redactions: int) -> str:
     return f"[redacted {earlier_redactions + 1}]" if earlier_redactions else PLAIN_MARKER
 
 
+def _marker_of_line(marker: str, number: int) -> str:
+    """Each line of one redaction has its own too. A marker holds only hex digits, so `a` parts the numbers."""
+    redaction = marker.strip("[]").partition(" ")[2] or 1
+    return marker if number == 1 else f"[redacted {redaction}a{number}]"
+
+
 class Secret:
     def __init__(
         self,
@@ -46,9 +52,13 @@ class Secret:
         that were made from a secret title, each with its new name."""
         self.texts = tuple(texts)
         self.marker = marker
-        self.spellings = sorted(
-            {s for text in self.texts for s in _spellings(text)}, key=lambda s: (-len(s), s)
-        )
+        markers = {
+            spelling: _marker_of_line(marker, number)
+            for number, text in enumerate(self.texts, 1)
+            for spelling in _spellings(text)
+        }
+        self.spellings = dict(sorted(markers.items(), key=lambda each: (-len(each[0]), each[0])))
+        """Longest first, each with what takes its place."""
         self.encoded = [s.encode(encoding) for s in self.spellings for encoding in ("utf-8", "utf-16-le")]
         self._values = values
         self._names = names or {}
@@ -74,7 +84,7 @@ class Secret:
             return self.marker
         if self._names:
             text = self._name_pattern.sub(lambda name: self._names[name[0]], text)
-        return self._pattern.sub(self.marker, text)
+        return self._pattern.sub(lambda found: self.spellings[found[0]], text)
 
     def scrub_bytes(self, content: bytes) -> bytes:
         """Bytes that are not UTF-8 are kept."""
@@ -124,7 +134,7 @@ class Secret:
         if isinstance(value, dict):
             return {self.scrub(key): self._scrub_all(item) for key, item in value.items()}
         if type(value) in (int, float):  # As in a table, a number is the secret or is not.
-            return self.marker if str(value) in self._values or str(value) in self.texts else value
+            return self.scrub(str(value)) if str(value) in self._values or str(value) in self.texts else value
         return self.scrub(value) if isinstance(value, str) else value
 
 
