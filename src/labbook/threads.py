@@ -1,5 +1,6 @@
 """Work off the main thread that Ctrl-C still stops. On it, DuckDB may not notice until a long step ends."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -45,6 +46,11 @@ class _Worker(threading.Thread, Generic[T]):
             return self._jobs.pop()
         except IndexError:
             return None
+
+
+def cores() -> int:
+    """Those that this process may use, which a job scheduler often makes fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def together(jobs: Sequence[Callable[[], T]], at_once: int) -> list[T]:

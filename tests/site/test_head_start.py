@@ -1,4 +1,3 @@
-import os
 import shutil
 import sys
 
@@ -11,7 +10,7 @@ from labbook.notebook.head_start import LEAST_RECORDS
 
 @pytest.fixture
 def long_study(copy_of_study, monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr("labbook.notebook.head_start.cores", lambda: 2)
     for number in range(LEAST_RECORDS):
         copy_of_study.new_entry(f"Note {number}")
     return copy_of_study

@@ -1,6 +1,5 @@
 """Running each finding on the rows that stand, once for each definition and state of its tables."""
 
-import os
 import re
 import threading
 from collections.abc import Collection, Iterable
@@ -21,7 +20,7 @@ from labbook.findings.row_keys import key_columns
 from labbook.findings.versions import Versions, digest
 from labbook.ledger.cache import Cache
 from labbook.ledger.record import IDENTIFIER
-from labbook.threads import together
+from labbook.threads import cores, together
 
 if TYPE_CHECKING:
     from labbook.tables import Tables
@@ -99,7 +98,7 @@ class Evaluation:
         for table in {table for finding, _ in waiting for table in finding.tables}:
             with suppress(LabbookError):
                 self.table(table)
-        together([partial(attempt, *each) for each in waiting], min(_MOST_AT_ONCE, os.cpu_count() or 1))
+        together([partial(attempt, *each) for each in waiting], min(_MOST_AT_ONCE, cores()))
 
     def folders(self) -> Collection[str]:
         return self._tables.folders()

@@ -12,7 +12,7 @@ from labbook.ledger import record as records
 from labbook.ledger.problems import RESTORE, Problem
 from labbook.ledger.record import MAX_RECORD_BYTES, NewerFormatError, Record
 from labbook.ledger.sshsig import fingerprint
-from labbook.threads import together
+from labbook.threads import cores, together
 
 _FILE_BROWSER_LITTER = ("Thumbs.db", "desktop.ini")
 _FILES_A_SHARE = 200
@@ -48,8 +48,8 @@ def _in_shares(read: Callable[[Sequence[str]], Reading], names: Sequence[str]) -
     """Half of the work is checking signatures, during which another thread may run."""
     if len(names) <= _FILES_A_SHARE:
         return [read(names)]
-    starts = range(0, len(names), _FILES_A_SHARE)
-    return together([partial(read, names[start : start + _FILES_A_SHARE]) for start in starts], _THREADS)
+    starts, at_once = range(0, len(names), _FILES_A_SHARE), min(_THREADS, cores())
+    return together([partial(read, names[start : start + _FILES_A_SHARE]) for start in starts], at_once)
 
 
 def _read(folder: Path, names: Sequence[str]) -> Reading:

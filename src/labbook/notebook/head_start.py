@@ -14,6 +14,7 @@ from pathlib import Path
 
 from labbook.ledger.cache import Cache
 from labbook.ledger.effects import Batch
+from labbook.threads import cores
 
 LEAST_RECORDS = 100
 """With fewer, the pages are written before another Python has started."""
@@ -41,11 +42,7 @@ def _start(root: Path) -> "subprocess.Popen[bytes] | None":
     # Where Python is embedded in another program, starting that again would not run this module.
     is_python = Path(sys.executable or "").name.startswith("python")
     with suppress(OSError):
-        if (
-            is_python
-            and (os.cpu_count() or 1) > 1
-            and len(os.listdir(root / "ledger/records")) >= LEAST_RECORDS
-        ):
+        if is_python and cores() > 1 and len(os.listdir(root / "ledger/records")) >= LEAST_RECORDS:
             # -P: the working folder may be a stranger's notebook, and nothing is imported from there.
             command, nowhere = [sys.executable, "-P", "-m", __name__, str(root)], subprocess.DEVNULL
             return subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
