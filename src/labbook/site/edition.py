@@ -115,6 +115,10 @@ class Edition:
         readable = stated and self.objects.current(stated[-1] or "")
         return (self.objects.load(stated[-1], TableRules).outcome or "").lower() if readable else ""
 
+    def moves_were_redacted(self, record_id: str) -> bool:
+        stored = self.state.records[record_id].moves
+        return stored is not None and self.objects.current(stored) is None
+
     def moves(self, record_id: str) -> tuple[Move, ...]:
         return self.findings.signed_moves(record_id) if self.state.records[record_id].moves else ()
 

@@ -103,7 +103,7 @@ def _corrects(edition: Edition, record_id: str) -> bool:
 
 
 def _correction(edition: Edition, record_id: str, view: EntryPage | None) -> Correction:
-    entry, signed_moves = edition.entry(record_id), edition.state.records[record_id].moves
+    entry = edition.entry(record_id)
     tables = move_tables(edition, edition.moves(record_id), _MOVED_ROWS)
     shown = max(_TABLES_SHOWN, sum(table.loud for table in tables))
     return Correction(
@@ -117,5 +117,5 @@ def _correction(edition: Edition, record_id: str, view: EntryPage | None) -> Cor
         deeds=view.deeds if view else (),
         moves=tables[:shown],
         also_moved=tuple(table.finding for table in tables[shown:]),
-        moves_redacted=signed_moves is not None and edition.objects.current(signed_moves) is None,
+        moves_redacted=edition.moves_were_redacted(record_id),
     )

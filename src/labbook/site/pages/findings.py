@@ -94,7 +94,6 @@ def finding_pages(edition: Edition, cards: Sequence[Card], corrections: int) -> 
     page, settings = edition.templates.page, edition.settings
     standing = [card for card in cards if card.finding.status == "current"]
     apart = [card for card in cards if card.finding.status != "current"]
-    signed_moves = (record.moves for record in edition.state.records.values() if record.moves)
     home = Home(
         name=settings.name,
         description=settings.description,
@@ -102,7 +101,7 @@ def finding_pages(edition: Edition, cards: Sequence[Card], corrections: int) -> 
         apart=apart,
         corrections=corrections,
         entries=bool(edition.entries),
-        knows_all_moves=all(map(edition.objects.current, signed_moves)),
+        knows_all_moves=not any(map(edition.moves_were_redacted, edition.state.records)),
     )
     yield edition.templates.section("", "home.html", home, fetch=_results_at_home)
     for card in cards:
